@@ -1,0 +1,1 @@
+//! A Prometheus exporter for Slurm, linked against libslurm.
