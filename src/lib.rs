@@ -1,1 +1,3 @@
 //! A Prometheus exporter for Slurm, linked against libslurm.
+
+pub mod server;

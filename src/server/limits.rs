@@ -1,0 +1,17 @@
+//! What one client may cost. `docs/security.md` states these figures.
+
+use std::time::Duration;
+
+/// Each takes a thread and a descriptor; the usual descriptor limit is 1,024.
+pub const CONNECTIONS: usize = 256;
+/// Room for many Prometheus servers behind one NAT or proxy.
+pub const CONNECTIONS_PER_ADDRESS: usize = 32;
+pub const HEAD_BYTES: usize = 8 * 1024;
+pub const HEADER_COUNT: usize = 100;
+
+/// From accepting a connection to the end of its request head, TLS included.
+pub const HEAD_TIME: Duration = Duration::from_secs(5);
+/// From the first byte of a response to its last.
+pub const RESPONSE_TIME: Duration = Duration::from_secs(60);
+/// For the client to close after the response.
+pub const CLOSE_TIME: Duration = Duration::from_secs(1);

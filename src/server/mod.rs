@@ -1,0 +1,84 @@
+//! The HTTP server: connections, limits, TLS and routes.
+//!
+//! tiny_http's own listener has no deadlines or caps and stops for good when
+//! descriptors run out, so we accept and read connections here, and tiny_http
+//! renders the responses.
+
+mod accept;
+mod address;
+mod admission;
+mod complaints;
+mod connection;
+mod deadline;
+mod limits;
+mod request;
+mod response;
+mod routes;
+
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+
+pub use address::ListenAddress;
+
+/// A response body. Its parts are written in order, never copied or joined.
+pub struct Body {
+    pub parts: Vec<Arc<Vec<u8>>>,
+}
+
+/// What the server serves.
+pub trait Content: Send + Sync + 'static {
+    /// `collectors` holds the `collect[]` values (empty: all). With `gzip`, the
+    /// parts together are one gzip stream. `Err` is the text of a 400.
+    fn metrics(&self, collectors: &[String], gzip: bool) -> Result<Body, String>;
+    /// The HTML at `/`. It may use inline style, but no script or outside asset.
+    fn status_page(&self) -> String;
+    /// `Err` is the text of a 503.
+    fn readiness(&self) -> Result<(), String>;
+}
+
+/// Why the server cannot start. The message names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StartError(String);
+
+/// A bound port that does not answer yet.
+pub struct Server {
+    listener: TcpListener,
+    local_address: SocketAddr,
+}
+
+impl Server {
+    /// Loads the web config and binds. Starts no thread.
+    pub fn bind(address: &ListenAddress, web_config: Option<&Path>) -> Result<Server, StartError> {
+        if web_config.is_some() {
+            return Err(StartError(
+                "--web.config.file is not supported; remove it".into(),
+            ));
+        }
+        let (listener, local_address) = address.listen().map_err(StartError)?;
+        Ok(Server {
+            listener,
+            local_address,
+        })
+    }
+
+    /// The scheme and the bound address, such as `http://127.0.0.1:9341`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.local_address)
+    }
+
+    /// Serves `content` from background threads until the process ends.
+    pub fn spawn(self, content: Arc<dyn Content>) -> io::Result<()> {
+        let service = Arc::new(connection::Service {
+            content,
+            complaints: complaints::Complaints::default(),
+        });
+        thread::Builder::new()
+            .name("http-accept".into())
+            .spawn(move || accept::run(&self.listener, &service))
+            .map(drop)
+    }
+}

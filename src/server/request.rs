@@ -1,0 +1,135 @@
+//! Reads the head of a bodiless GET or HEAD, and refuses everything else.
+
+use std::io::{self, ErrorKind, Read};
+
+use super::limits;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Request {
+    pub head_only: bool,
+    pub path: String,
+    pub query: String,
+    pub accepts_gzip: bool,
+    pub authorization: Option<Vec<u8>>,
+}
+
+/// The message never holds bytes of the request.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the request is not valid HTTP/1.1")]
+    Malformed,
+    #[error("only GET and HEAD are allowed")]
+    Method,
+    #[error("the request did not arrive within {:?}", limits::HEAD_TIME)]
+    Slow,
+    #[error("a request may not have a body")]
+    Body,
+    #[error(
+        "the request head is over {} bytes or {} headers",
+        limits::HEAD_BYTES,
+        limits::HEADER_COUNT
+    )]
+    TooLarge,
+    #[error("only HTTP/1.0 and HTTP/1.1 are supported")]
+    Version,
+}
+
+impl Refusal {
+    pub fn status(&self) -> u16 {
+        match self {
+            Refusal::Malformed => 400,
+            Refusal::Method => 405,
+            Refusal::Slow => 408,
+            Refusal::Body => 413,
+            Refusal::TooLarge => 431,
+            Refusal::Version => 505,
+        }
+    }
+}
+
+/// The outer error means that the client has gone, so there is no one to answer.
+pub fn read(stream: &mut impl Read) -> io::Result<Result<Request, Refusal>> {
+    let mut head = [0; limits::HEAD_BYTES];
+    let mut length = 0;
+    while length < head.len() {
+        match stream.read(&mut head[length..]) {
+            Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
+            Ok(count) => length += count,
+            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(Err(Refusal::Slow)),
+            Err(error) => return Err(error),
+        }
+        if let Some(outcome) = parse(&head[..length]).transpose() {
+            return Ok(outcome);
+        }
+    }
+    Ok(Err(Refusal::TooLarge))
+}
+
+/// `None` while the head is incomplete.
+fn parse(bytes: &[u8]) -> Result<Option<Request>, Refusal> {
+    let mut headers = [httparse::EMPTY_HEADER; limits::HEADER_COUNT];
+    let mut head = httparse::Request::new(&mut headers);
+    match head.parse(bytes) {
+        Ok(httparse::Status::Complete(_)) => {}
+        Ok(httparse::Status::Partial) => return Ok(None),
+        Err(httparse::Error::TooManyHeaders) => return Err(Refusal::TooLarge),
+        Err(httparse::Error::Version) => return Err(Refusal::Version),
+        Err(_) => return Err(Refusal::Malformed),
+    }
+    let values = |name: &'static str| {
+        let named = head
+            .headers
+            .iter()
+            .filter(move |header| header.name.eq_ignore_ascii_case(name));
+        named.map(|header| header.value)
+    };
+    let head_only = match head.method {
+        Some("GET") => false,
+        Some("HEAD") => true,
+        _ => return Err(Refusal::Method),
+    };
+    if values("Transfer-Encoding").next().is_some()
+        || values("Content-Length").any(|length| length != b"0")
+    {
+        return Err(Refusal::Body);
+    }
+    let (path, query) = split_target(head.path.unwrap_or_default());
+    Ok(Some(Request {
+        head_only,
+        path: path.to_owned(),
+        query: query.to_owned(),
+        accepts_gzip: accepts_gzip(values("Accept-Encoding")),
+        authorization: values("Authorization").next().map(<[u8]>::to_vec),
+    }))
+}
+
+/// The path and query of `/path?query`, or of a proxy's `http://host/path?query`.
+fn split_target(target: &str) -> (&str, &str) {
+    let (location, query) = target.split_once('?').unwrap_or((target, ""));
+    match location.split_once("://") {
+        Some((scheme, rest)) if !scheme.starts_with('/') => {
+            (rest.find('/').map_or("/", |start| &rest[start..]), query)
+        }
+        _ => (location, query),
+    }
+}
+
+/// Whether gzip is acceptable, and weighs no less than plain text (RFC 9110, 12.5.3).
+fn accepts_gzip<'a>(headers: impl Iterator<Item = &'a [u8]>) -> bool {
+    let (mut gzip, mut identity, mut others) = (None, None, None);
+    let lists = headers.filter_map(|value| std::str::from_utf8(value).ok());
+    for entry in lists.flat_map(|list| list.split(',')) {
+        let entry = entry.to_ascii_lowercase();
+        let mut fields = entry.split(';').map(str::trim);
+        let weight = match fields.next() {
+            Some("gzip" | "x-gzip") => &mut gzip,
+            Some("identity") => &mut identity,
+            Some("*") => &mut others,
+            _ => continue,
+        };
+        let stated = fields.find_map(|field| field.strip_prefix("q="));
+        *weight = Some(stated.map_or(1.0, |q| q.parse::<f32>().unwrap_or(0.0)));
+    }
+    let gzip = gzip.or(others).unwrap_or(0.0);
+    gzip > 0.0 && gzip >= identity.or(others).unwrap_or(0.0)
+}
