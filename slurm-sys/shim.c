@@ -1,0 +1,31 @@
+/* The few things that Rust cannot do by itself. */
+
+#include <stdio.h>
+
+#include "wrapper.h"
+
+/* Rust has no long double. */
+double shim_usage_raw(const slurmdb_assoc_usage_t *usage)
+{
+	return (double) usage->usage_raw;
+}
+
+double shim_usage_effective(const slurmdb_assoc_usage_t *usage)
+{
+	return (double) usage->usage_efctv;
+}
+
+/*
+ * Points C's stderr stream, where libslurm logs, at fd. Descriptor 2 stays as it is.
+ * glibc documents stderr as a variable that a program may set.
+ */
+int shim_redirect_stderr(int fd)
+{
+	FILE *stream = fdopen(fd, "a");
+
+	if (!stream)
+		return -1;
+	setvbuf(stream, NULL, _IONBF, 0);
+	stderr = stream;
+	return 0;
+}
