@@ -41,10 +41,11 @@ fn dispatch(socket: TcpStream, peer: IpAddr, admission: &Admission, service: &Ar
                 Full::Server => (503, limits::CONNECTIONS, "in all"),
             };
             let cause = format!("{limit} connections are already open {scope}");
-            service
-                .complaints
-                .log(Topic::Capacity, format_args!("refused {peer}: {cause}"));
-            return turn_away(&socket, status, &cause);
+            return turn_away(
+                &socket,
+                service.refuse(Topic::Capacity, peer, status, &cause),
+                service,
+            );
         }
     };
     // Shared, so that the client can still be answered if no thread starts.
@@ -57,19 +58,20 @@ fn dispatch(socket: TcpStream, peer: IpAddr, admission: &Admission, service: &Ar
         }
     });
     if let Err(error) = started {
-        service.complaints.log(
-            Topic::Resources,
-            format_args!("refused {peer}: cannot start a thread: {error}. If this lasts, raise TasksMax or `ulimit -u`"),
+        let cause =
+            format!("cannot start a thread: {error}. If this lasts, raise TasksMax or `ulimit -u`");
+        turn_away(
+            &socket,
+            service.refuse(Topic::Resources, peer, 503, &cause),
+            service,
         );
-        turn_away(&socket, 503, "the exporter cannot start a thread");
     }
 }
 
-/// Answers if that takes no waiting.
-fn turn_away(mut socket: &TcpStream, status: u16, cause: &str) {
-    if socket.set_nonblocking(true).is_ok() {
-        let response = Response::text(status, cause).with_header("Retry-After", "5");
-        let _ = response.write_to(&mut socket, false);
+/// Answers if that takes no waiting, which a TLS handshake would.
+fn turn_away(mut socket: &TcpStream, response: Response, service: &Service) {
+    if service.config.current().tls.is_none() && socket.set_nonblocking(true).is_ok() {
+        let _ = response.with_header("Retry-After", "5").write_to(socket);
         let _ = socket.shutdown(Shutdown::Write);
         // Closing over an unread request would reset the connection.
         let _ = socket.read(&mut [0; limits::HEAD_BYTES]);

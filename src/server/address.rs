@@ -147,3 +147,62 @@ fn listen_on(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     let bound = listener.local_addr()?;
     Ok((listener, bound))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::server::seeded;
+
+    #[test]
+    fn mistakes_are_named() {
+        for (text, cause) in [
+            ("9341", "no port"),
+            ("", "no port"),
+            ("localhost:", "no port"),
+            ("[::1]", "no port"),
+            (":65536", "from 0 to 65535"),
+            (":+80", "from 0 to 65535"),
+            ("::1:9341", "needs brackets"),
+            ("[head]:9341", "not an IPv6 address"),
+            ("http://head:9341", "a URL"),
+            ("he ad:9341", "not a host name"),
+        ] {
+            let error = text.parse::<ListenAddress>().unwrap_err();
+            assert!(
+                error.contains(cause) && error.contains("such as :9341"),
+                "{text}: {error}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_host_means_both_families_and_else_ipv4() {
+        let candidates = ":9341"
+            .parse::<ListenAddress>()
+            .unwrap()
+            .candidates()
+            .unwrap();
+        assert_eq!(format!("{candidates:?}"), "[[::]:9341, 0.0.0.0:9341]");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_ip_address_means_itself(ip: std::net::IpAddr, port: u16) {
+            let expected = SocketAddr::new(ip, port);
+            let parsed: ListenAddress = expected.to_string().parse().unwrap();
+            prop_assert_eq!(parsed.to_string(), expected.to_string());
+            prop_assert_eq!(parsed.candidates()?, [expected]);
+        }
+
+        #[test]
+        fn whatever_parses_reads_back_the_same(text in r"[\[\]:a-f0-9.%é ]{0,8}:[0-9]{0,6}") {
+            if let Ok(parsed) = text.parse::<ListenAddress>() {
+                prop_assert_eq!(parsed.to_string().parse(), Ok(parsed));
+            }
+        }
+    }
+}

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use super::lock;
 
 const QUIET_TIME: Duration = Duration::from_secs(60);
 
@@ -12,7 +14,9 @@ const QUIET_TIME: Duration = Duration::from_secs(60);
 pub enum Topic {
     Resources,
     Capacity,
+    Tls,
     Request,
+    Credentials,
     Response,
 }
 
@@ -35,7 +39,7 @@ impl Complaints {
 
     /// If a line may be logged, how many were left out since the last one.
     fn take_turn(&self, topic: Topic, now: Instant) -> Option<u64> {
-        let mut topics = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut topics = lock(&self.0);
         let quiet = topics.entry(topic).or_insert(Quiet {
             until: now,
             left_out: 0,
@@ -46,5 +50,22 @@ impl Complaints {
         }
         quiet.until = now + QUIET_TIME;
         Some(std::mem::take(&mut quiet.left_out))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_topic_gets_one_line_a_minute_that_counts_the_rest() {
+        let (complaints, start) = (Complaints::default(), Instant::now());
+        let at = |topic, seconds| complaints.take_turn(topic, start + Duration::from_secs(seconds));
+        assert_eq!(at(Topic::Request, 0), Some(0));
+        assert_eq!(at(Topic::Request, 0), None);
+        assert_eq!(at(Topic::Credentials, 1), Some(0));
+        assert_eq!(at(Topic::Request, 59), None);
+        assert_eq!(at(Topic::Request, 60), Some(2));
+        assert_eq!(at(Topic::Request, 500), Some(0));
     }
 }

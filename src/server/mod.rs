@@ -7,21 +7,26 @@
 mod accept;
 mod address;
 mod admission;
+mod auth;
 mod complaints;
+mod config;
 mod connection;
 mod deadline;
 mod limits;
 mod request;
 mod response;
 mod routes;
+mod transport;
+mod turns;
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 pub use address::ListenAddress;
+use config::WebConfig;
 
 /// A response body. Its parts are written in order, never copied or joined.
 pub struct Body {
@@ -48,37 +53,60 @@ pub struct StartError(String);
 pub struct Server {
     listener: TcpListener,
     local_address: SocketAddr,
+    config: WebConfig,
 }
 
 impl Server {
     /// Loads the web config and binds. Starts no thread.
     pub fn bind(address: &ListenAddress, web_config: Option<&Path>) -> Result<Server, StartError> {
-        if web_config.is_some() {
-            return Err(StartError(
-                "--web.config.file is not supported; remove it".into(),
-            ));
-        }
+        let config = web_config
+            .map(WebConfig::load)
+            .transpose()
+            .map_err(StartError)?
+            .unwrap_or_default();
         let (listener, local_address) = address.listen().map_err(StartError)?;
         Ok(Server {
             listener,
             local_address,
+            config,
         })
     }
 
     /// The scheme and the bound address, such as `http://127.0.0.1:9341`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.local_address)
+        let scheme = if self.config.current().tls.is_some() {
+            "https"
+        } else {
+            "http"
+        };
+        format!("{scheme}://{}", self.local_address)
     }
 
     /// Serves `content` from background threads until the process ends.
     pub fn spawn(self, content: Arc<dyn Content>) -> io::Result<()> {
         let service = Arc::new(connection::Service {
             content,
+            config: self.config,
+            password_turns: turns::Turns::default(),
             complaints: complaints::Complaints::default(),
         });
         thread::Builder::new()
             .name("http-accept".into())
             .spawn(move || accept::run(&self.listener, &service))
             .map(drop)
+    }
+}
+
+/// No value here is left half-changed by a panic, so one connection's must not stop the rest.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(9341),
+        failure_persistence: None,
+        ..Default::default()
     }
 }

@@ -48,7 +48,7 @@ impl Refusal {
 }
 
 /// The outer error means that the client has gone, so there is no one to answer.
-pub fn read(stream: &mut impl Read) -> io::Result<Result<Request, Refusal>> {
+pub fn read(mut stream: impl Read) -> io::Result<Result<Request, Refusal>> {
     let mut head = [0; limits::HEAD_BYTES];
     let mut length = 0;
     while length < head.len() {
@@ -132,4 +132,107 @@ fn accepts_gzip<'a>(headers: impl Iterator<Item = &'a [u8]>) -> bool {
     }
     let gzip = gzip.or(others).unwrap_or(0.0);
     gzip > 0.0 && gzip >= identity.or(others).unwrap_or(0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::server::seeded;
+
+    fn outcome(bytes: impl AsRef<[u8]>) -> Result<Request, Refusal> {
+        read(bytes.as_ref()).unwrap()
+    }
+
+    #[test]
+    fn weights_decide_on_gzip() {
+        for (header, expected) in [
+            ("gzip", true),
+            ("deflate, GZip ; Q=0.5, br", true),
+            ("*", true),
+            ("x-gzip", true),
+            ("identity;q=0.5, gzip;q=0.5", true),
+            ("", false),
+            ("identity", false),
+            ("gzipped, br", false),
+            ("gzip;q=0", false),
+            ("gzip;q=0.000, *", false),
+            ("*;q=0", false),
+            ("gzip;q=0.1, identity", false),
+            ("gzip;q=nan", false),
+        ] {
+            assert_eq!(
+                accepts_gzip([header.as_bytes()].into_iter()),
+                expected,
+                "{header}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_proxys_target_gives_the_same_path() {
+        assert_eq!(
+            split_target("http://head:9341/metrics?a=b"),
+            ("/metrics", "a=b")
+        );
+        assert_eq!(split_target("http://head:9341"), ("/", ""));
+        assert_eq!(split_target("/x://y/metrics"), ("/x://y/metrics", ""));
+    }
+
+    #[test]
+    fn the_head_may_fill_its_cap_but_not_pass_it() {
+        let sized =
+            |length: usize| format!("GET / HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(length - 23));
+        assert_eq!(sized(100).len(), 100);
+        assert!(outcome(sized(limits::HEAD_BYTES)).is_ok());
+        assert_eq!(
+            outcome(sized(limits::HEAD_BYTES + 1)),
+            Err(Refusal::TooLarge)
+        );
+        let counted = |count| format!("GET / HTTP/1.1\r\n{}\r\n", "X: x\r\n".repeat(count));
+        assert!(outcome(counted(limits::HEADER_COUNT)).is_ok());
+        assert_eq!(
+            outcome(counted(limits::HEADER_COUNT + 1)),
+            Err(Refusal::TooLarge)
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_request_reads_the_same_wherever_it_is_cut(
+            head_only: bool,
+            path in "/[a-z/-]{0,12}",
+            query in "[a-z=&%?]{0,12}",
+            cut: prop::sample::Index,
+            following: Vec<u8>,
+        ) {
+            let method = if head_only { "HEAD" } else { "GET" };
+            let head = format!(
+                "{method} {path}?{query} HTTP/1.1\r\naccept-encoding: br\r\nAccept-Encoding: gzip\r\n\
+                 Content-Length: 0\r\nAUTHORIZATION: Basic dTpw\r\n\r\n"
+            );
+            let (first, second) = head.as_bytes().split_at(cut.index(head.len()));
+            let authorization = Some(b"Basic dTpw".to_vec());
+            let expected = Request { head_only, path, query, accepts_gzip: true, authorization };
+            prop_assert_eq!(read(first.chain(second).chain(&following[..]))?, Ok(expected));
+            prop_assert_eq!(read(first).unwrap_err().kind(), ErrorKind::UnexpectedEof);
+        }
+
+        #[test]
+        fn no_announced_body_is_accepted(
+            header in "(?i-u:content-length): (|-1|0, 5|[1-9][0-9]{0,30})|(?i-u:transfer-encoding): [a-z]*",
+        ) {
+            let head = format!("GET / HTTP/1.1\r\nContent-Length: 0\r\n{header}\r\n\r\n");
+            prop_assert_eq!(outcome(head), Err(Refusal::Body));
+        }
+
+        #[test]
+        fn any_endless_input_gets_an_answer(valid in 0..40usize, noise: Vec<u8>) {
+            let start = &b"GET /metrics HTTP/1.1\r\nAccept-Encoding: gzip;q="[..valid + 7];
+            prop_assert!(read(start.chain(&noise[..]).chain(io::repeat(b'x'))).is_ok());
+        }
+    }
 }
