@@ -1,0 +1,239 @@
+//! slurm.conf and the files beside it.
+
+use std::fs;
+
+use nix::unistd::{User, getuid};
+
+use crate::release::Release;
+use crate::site::{Site, controller_address};
+
+/// Simulated nodes never answer, so a controller must outwait the test before it gives up on them.
+const CONTROLLER_MESSAGE_TIMEOUT: u32 = 20000;
+const NODE_SHAPE_KEYS: [&str; 5] = [
+    "CPUs",
+    "Boards",
+    "Sockets",
+    "CoresPerSocket",
+    "ThreadsPerCore",
+];
+/// Keys that may stand on several lines. The first value names the record.
+const RECORD_KEYS: [&str; 5] = [
+    "NodeName",
+    "PartitionName",
+    "NodeSet",
+    "DownNodes",
+    "SlurmctldHost",
+];
+
+const DEFAULTS: &str = "
+    ClusterName=lab
+    AuthType=auth/munge
+    CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+    DebugFlags=NO_CONF_HASH
+    ProctrackType=proctrack/linuxproc
+    MpiDefault=none
+    MailProg=/bin/true
+    SelectType=select/cons_tres
+    SelectTypeParameters=CR_Core_Memory
+    DefMemPerCPU=100
+    GresTypes=gpu
+    SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
+    SlurmctldTimeout=10
+    SlurmdTimeout=0
+    SlurmdParameters=config_overrides
+    InactiveLimit=0
+    KillWait=2
+    MaxArraySize=100001
+    MaxJobCount=1000000";
+
+/// A cluster's slurm.conf and gres.conf, as [`Cluster::reconfigure`](crate::Cluster::reconfigure)
+/// offers them for editing.
+#[derive(Clone)]
+pub struct Config {
+    lines: Vec<String>,
+    gres: Vec<String>,
+    pub(crate) client_message_timeout: u32,
+}
+
+impl Config {
+    pub(crate) fn new() -> Self {
+        let mut config = Self {
+            lines: Vec::new(),
+            gres: Vec::new(),
+            client_message_timeout: 30,
+        };
+        config.set(DEFAULTS);
+        config
+    }
+
+    /// Adds slurm.conf lines. Each replaces the line with the same key, or for a node or partition
+    /// the line with the same name.
+    pub fn set(&mut self, lines: &str) -> &mut Self {
+        for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            match self.position(line) {
+                Some(index) => self.lines[index] = line.to_owned(),
+                None => self.lines.push(line.to_owned()),
+            }
+        }
+        self
+    }
+
+    /// Removes a line, named as `PrivateData`, `NodeName=n[1-2]` or `PartitionName=a`.
+    #[track_caller]
+    pub fn remove(&mut self, name: &str) -> &mut Self {
+        match self.position(name) {
+            Some(index) => self.lines.remove(index),
+            None => panic!("slurm.conf has no line {name}"),
+        };
+        self
+    }
+
+    /// See [`ClusterBuilder::nodes`](crate::ClusterBuilder::nodes).
+    pub fn nodes(&mut self, spec: &str) -> &mut Self {
+        let mut line = format!("NodeName={}", spec.trim());
+        let defaults: [(&[&str], _); 4] = [
+            (&NODE_SHAPE_KEYS, " CPUs=8"),
+            (&["RealMemory"], " RealMemory=16000"),
+            (&["State"], " State=IDLE"),
+            (&["NodeAddr"], " NodeAddr=127.0.0.1"),
+        ];
+        for (keys, default) in defaults {
+            if !line
+                .split_whitespace()
+                .any(|word| is_one_of(key(word), keys))
+            {
+                line += default;
+            }
+        }
+        self.set(&line)
+    }
+
+    /// See [`ClusterBuilder::partition`](crate::ClusterBuilder::partition).
+    pub fn partition(&mut self, spec: &str) -> &mut Self {
+        self.set(&format!("PartitionName={}", spec.trim()))
+    }
+
+    /// Adds a line to gres.conf.
+    pub fn gres(&mut self, line: &str) -> &mut Self {
+        self.gres.push(line.to_owned());
+        self
+    }
+
+    /// Adds the lines whose keys have no line yet.
+    pub(crate) fn set_defaults(&mut self, lines: &str) {
+        for line in lines.lines().map(str::trim) {
+            if self.position(line).is_none() {
+                self.set(line);
+            }
+        }
+    }
+
+    pub(crate) fn has_key(&self, wanted: &str) -> bool {
+        self.lines
+            .iter()
+            .any(|line| key(line).eq_ignore_ascii_case(wanted))
+    }
+
+    pub(crate) fn cluster_name(&self) -> &str {
+        let index = self
+            .position("ClusterName")
+            .expect("slurm.conf names no cluster");
+        self.lines[index]
+            .split_once('=')
+            .map_or("", |(_, name)| name)
+    }
+
+    fn position(&self, line: &str) -> Option<usize> {
+        self.lines
+            .iter()
+            .position(|other| identity(other) == identity(line))
+    }
+
+    /// Adds what ties the configuration to its folder, user and ports.
+    pub(crate) fn settle(&mut self, site: &Site, simulated_port: u16) {
+        let (dir, user) = (site.sandbox.dir().display(), user_name());
+        self.set_defaults(&format!(
+            "SlurmUser={user}
+             SlurmdUser={user}
+             SlurmctldPort={}
+             SlurmdPort={simulated_port}
+             StateSaveLocation={dir}/state
+             SlurmdSpoolDir={dir}/spool/%n
+             SlurmdPidFile={dir}/spool/%n.pid
+             SlurmdLogFile={dir}/spool/%n.log",
+            site.slurmctld_port.number,
+        ));
+        for (index, name) in site.controllers.iter().enumerate() {
+            self.set(&format!(
+                "SlurmctldHost={name}({})",
+                controller_address(index)
+            ));
+        }
+    }
+
+    /// Writes `etc0/` and `etc1/` for the daemons on each controller's host, and `client/`.
+    pub(crate) fn write(&self, site: &Site) {
+        let dir = site.sandbox.dir().display();
+        let cgroup_plugin = if Release::installed() >= Release(24, 5) {
+            "disabled"
+        } else {
+            // The one plugin that starts without systemd. Nothing here makes it touch a cgroup.
+            "cgroup/v1"
+        };
+        let write_folder = |folder: &str, own_lines: String| {
+            let mut config = self.clone();
+            config.set_defaults(&format!("AuthInfo=socket={dir}/munge/socket\n{own_lines}"));
+            // A partition's nodes must be known by the time that it is read.
+            config
+                .lines
+                .sort_by_key(|line| is_one_of(key(line), &["PartitionName"]));
+            let folder = site.sandbox.folder(folder, 0o755);
+            let write = |name, text: String| site.sandbox.write(folder.join(name), text + "\n");
+            write("slurm.conf", config.lines.join("\n"));
+            write("gres.conf", self.gres.join("\n"));
+            write("cgroup.conf", format!("CgroupPlugin={cgroup_plugin}"));
+        };
+        for index in 0..site.controllers.len() {
+            let own_lines = format!(
+                "MessageTimeout={CONTROLLER_MESSAGE_TIMEOUT}
+                 SlurmctldPidFile={dir}/etc{index}/slurmctld.pid"
+            );
+            write_folder(&format!("etc{index}"), own_lines);
+        }
+        write_folder(
+            "client",
+            format!("MessageTimeout={}", self.client_message_timeout),
+        );
+    }
+}
+
+/// The clients' slurm.conf, with another munge socket.
+pub(crate) fn client_conf_for(site: &Site, munge_folder: &str) -> String {
+    fs::read_to_string(site.path("client/slurm.conf"))
+        .expect("cannot read the clients' slurm.conf")
+        .replace("/munge/socket", &format!("/{munge_folder}/socket"))
+}
+
+pub(crate) fn user_name() -> String {
+    match User::from_uid(getuid()) {
+        Ok(Some(user)) => user.name,
+        _ => panic!("Slurm cannot run as uid {}, which has no name", getuid()),
+    }
+}
+
+fn key(line: &str) -> &str {
+    line.split('=').next().unwrap_or(line)
+}
+
+fn is_one_of(key: &str, keys: &[&str]) -> bool {
+    keys.iter().any(|other| other.eq_ignore_ascii_case(key))
+}
+
+/// What two lines share if one replaces the other.
+fn identity(line: &str) -> (String, Option<&str>) {
+    let name = line.split(['=', ' ']).nth(1);
+    (
+        key(line).to_lowercase(),
+        name.filter(|_| is_one_of(key(line), &RECORD_KEYS)),
+    )
+}

@@ -1,0 +1,183 @@
+//! A long-running process with a log, and the faults that can befall it.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::sandbox::Sandbox;
+use crate::wait::{Outcome, eventually};
+
+const LOG_TAIL_LINES: usize = 25;
+
+/// A process of the lab. If a panic drops it, it prints the tail of its log.
+pub struct Daemon {
+    name: String,
+    log: PathBuf,
+    is_ready: Box<dyn Fn() -> bool + Send + Sync>,
+    process: Mutex<Process>,
+}
+
+struct Process {
+    command: Command,
+    child: Option<Child>,
+}
+
+impl Daemon {
+    /// A daemon that has not been started yet.
+    pub(crate) fn new(
+        name: &str,
+        sandbox: &Sandbox,
+        command: Command,
+        is_ready: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            log: sandbox.folder("log", 0o755).join(format!("{name}.log")),
+            is_ready: Box::new(is_ready),
+            process: Mutex::new(Process {
+                command,
+                child: None,
+            }),
+        }
+    }
+
+    /// Starts it, after [`kill`](Self::kill) or [`stop`](Self::stop), and waits until it answers.
+    #[track_caller]
+    pub fn start(&self) {
+        self.spawn();
+        self.wait_until_ready();
+    }
+
+    /// Ends it with SIGKILL. A controller loses what it has not saved, the last few seconds.
+    pub fn kill(&self) {
+        if let Some(child) = &mut self.process().child {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+
+    /// Ends it with SIGTERM, so that it saves its state.
+    #[track_caller]
+    pub fn stop(&self) -> ExitStatus {
+        self.signal(Signal::SIGTERM);
+        self.signal(Signal::SIGCONT);
+        self.wait_for_exit()
+    }
+
+    /// Stops it if it runs, and starts it again with its saved state.
+    #[track_caller]
+    pub fn restart(&self) {
+        self.stop();
+        self.start();
+    }
+
+    /// SIGSTOP: connections are still accepted, and never answered.
+    #[track_caller]
+    pub fn freeze(&self) {
+        self.signal(Signal::SIGSTOP);
+        let status = format!("/proc/{}/status", self.pid());
+        eventually(&format!("{} to freeze", self.name), || {
+            fs::read_to_string(&status).is_ok_and(|status| status.contains("State:\tT"))
+        });
+    }
+
+    /// Undoes [`freeze`](Self::freeze).
+    pub fn thaw(&self) {
+        self.signal(Signal::SIGCONT);
+    }
+
+    /// Sends a signal, if it still runs.
+    pub fn signal(&self, signal: Signal) {
+        // The lock keeps the child from being reaped, so its pid cannot be another's by now.
+        if let Some(child) = &mut self.process().child {
+            if matches!(child.try_wait(), Ok(None)) {
+                let _ = kill(Pid::from_raw(child.id() as i32), signal);
+            }
+        }
+    }
+
+    /// The process id since the last start.
+    pub fn pid(&self) -> u32 {
+        self.process().child.as_ref().expect("never started").id()
+    }
+
+    /// How it ended, or `None` while it runs.
+    pub fn exit_status(&self) -> Option<ExitStatus> {
+        self.process().child.as_mut()?.try_wait().ok()?
+    }
+
+    /// Waits until it ends.
+    #[track_caller]
+    pub fn wait_for_exit(&self) -> ExitStatus {
+        eventually(&format!("{} to exit", self.name), || self.exit_status())
+    }
+
+    /// All that it has written, over all starts.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    #[track_caller]
+    pub(crate) fn spawn(&self) {
+        let name = &self.name;
+        let open_log = || File::options().create(true).append(true).open(&self.log);
+        let open_log = || open_log().expect("cannot open a log file");
+        let mut process = self.process();
+        if let Some(child) = &mut process.child {
+            assert!(!matches!(child.try_wait(), Ok(None)), "{name} already runs");
+        }
+        match process
+            .command
+            .stdout(open_log())
+            .stderr(open_log())
+            .spawn()
+        {
+            Ok(child) => process.child = Some(child),
+            Err(error) => panic!("cannot start {:?}: {error}", process.command.get_program()),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_until_ready(&self) {
+        self.wait_for("answer", &self.is_ready);
+    }
+
+    /// Like [`eventually`], but gives up as soon as the process has ended.
+    #[track_caller]
+    pub(crate) fn wait_for<O: Outcome>(&self, to: &str, mut check: impl FnMut() -> O) -> O::Value {
+        eventually(&format!("{} to {to}", self.name), || {
+            if let Some(status) = self.exit_status() {
+                panic!("{} ended with {status}\n{}", self.name, self.log_tail());
+            }
+            check()
+        })
+    }
+
+    fn log_tail(&self) -> String {
+        let log = self.log();
+        let lines: Vec<_> = log.lines().collect();
+        lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n")
+    }
+
+    fn process(&self) -> MutexGuard<'_, Process> {
+        self.process.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.kill();
+        if thread::panicking() {
+            eprintln!(
+                "---- the end of {}'s log ----\n{}",
+                self.name,
+                self.log_tail()
+            );
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Plain HTTP requests.
+
+use crate::wait::PATIENCE;
+
+/// A server's answer.
+#[derive(Clone, Debug)]
+pub struct Response {
+    pub status: u16,
+    pub body: String,
+}
+
+/// Fails if nothing answers, or if the body is not UTF-8.
+pub(crate) fn get(url: &str) -> Result<Response, String> {
+    let fail = |error| format!("GET {url}: {error}");
+    let response = minreq::get(url)
+        .with_timeout(PATIENCE.as_secs())
+        .send()
+        .map_err(fail)?;
+    Ok(Response {
+        status: response.status_code as u16,
+        body: response.as_str().map_err(fail)?.to_owned(),
+    })
+}
