@@ -27,7 +27,13 @@ impl WebConfig {
         let mut files = Files::default();
         let settings = Settings::load(path, &mut files)
             .map_err(|cause| format!("--web.config.file {}: {cause}", path.display()))?;
-        log::info!("web config {}: {settings}", path.display());
+        // Valid, but also what a file that failed to be written looks like.
+        let level = if settings.protections().is_empty() {
+            log::Level::Warn
+        } else {
+            log::Level::Info
+        };
+        log::log!(level, "web config {}: {settings}", path.display());
         let watch = Watch {
             path: path.to_owned(),
             files,
