@@ -25,7 +25,7 @@ pub struct Cluster {
     accounting: Option<Accounting>,
     munged: Daemon,
     config: Mutex<Config>,
-    _simulated: SimulatedNodes,
+    simulated: SimulatedNodes,
     // Last, so that the logs still exist when the daemons are dropped.
     admin: Client,
 }
@@ -59,6 +59,8 @@ impl Cluster {
             .expect("a second controller needs ClusterBuilder::backup")
     }
 
+    /// After `stop`, a client fails within seconds. After `kill` the socket is still there, and
+    /// a client keeps trying it for most of a minute.
     pub fn munged(&self) -> &Daemon {
         &self.munged
     }
@@ -83,6 +85,12 @@ impl Cluster {
     /// The port of both controllers.
     pub fn slurmctld_port(&self) -> u16 {
         self.site.slurmctld_port.number
+    }
+
+    /// While this is on, jobs that end on simulated nodes stay `COMPLETING`. Each holds one of the
+    /// controller's agents meanwhile, and it has only a few dozen.
+    pub fn hold_job_ends(&self, hold: bool) {
+        self.simulated.hold_job_ends(hold);
     }
 
     /// Restarts the controllers without their saved state: no jobs, and job ids from 1 again.
@@ -134,7 +142,7 @@ impl Cluster {
         let mut config = plan.config;
         let site = Arc::new(Site::new(plan.backup));
         let admin = Client::new(Arc::clone(&site));
-        let simulated = SimulatedNodes::start();
+        let simulated = SimulatedNodes::start(&site);
         config.settle(&site, simulated.port());
         if plan.accounting {
             Accounting::configure(&mut config, &site);
@@ -156,7 +164,7 @@ impl Cluster {
                 .collect(),
             munged,
             config: Mutex::new(config),
-            _simulated: simulated,
+            simulated,
             admin,
         };
         cluster.start_controllers();

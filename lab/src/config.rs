@@ -7,7 +7,7 @@ use nix::unistd::{User, getuid};
 use crate::release::Release;
 use crate::site::{Site, controller_address};
 
-/// Simulated nodes never answer, so a controller must outwait the test before it gives up on them.
+/// Simulated nodes answer no ping, so a controller must outwait the test before it gives up on them.
 const CONTROLLER_MESSAGE_TIMEOUT: u32 = 20000;
 const NODE_SHAPE_KEYS: [&str; 5] = [
     "CPUs",

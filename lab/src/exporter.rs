@@ -1,5 +1,6 @@
 //! The exporter's binary, run against a cluster.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,6 @@ use crate::program::{Args, Finished};
 use crate::site::NSS_WRAPPER;
 use crate::wait::Outcome;
 
-/// Each applies unless the caller gives that flag or its environment variable.
 const DEFAULT_FLAGS: [(&str, &str); 3] = [
     ("web.listen-address", "127.0.0.1:0"),
     ("refresh-interval", "200ms"),
@@ -30,6 +30,7 @@ pub struct ExporterBuilder {
     binary: PathBuf,
     client: Client,
     wrapper: Vec<OsString>,
+    defaults: BTreeMap<&'static str, &'static str>,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
 }
@@ -39,6 +40,12 @@ impl ExporterBuilder {
     /// `--refresh-interval=200ms` and `--refresh-max-duty=1`.
     pub fn args(mut self, args: impl Args) -> Self {
         self.args.extend(args.into_args());
+        self
+    }
+
+    /// A flag, without its dashes, that applies unless it or its environment variable is given.
+    pub fn default_flag(mut self, flag: &'static str, value: &'static str) -> Self {
+        self.defaults.insert(flag, value);
         self
     }
 
@@ -59,7 +66,10 @@ impl ExporterBuilder {
         let name = format!("exporter{}", next_number());
         let daemon = Daemon::new(&name, self.client.sandbox(), self.command(), || true);
         daemon.spawn();
-        let url = daemon.wait_for("listen", || announced_url(&daemon.log()));
+        let url = daemon.wait_for("listen", || {
+            // The last line may be half written.
+            Exporter::announced_url(daemon.log().rsplit_once('\n')?.0)
+        });
         Exporter {
             daemon,
             url,
@@ -88,7 +98,7 @@ impl ExporterBuilder {
         words.push(self.reachable_binary().into());
         let mut command = self.client.command(&words[0]);
         command.args(&words[1..]);
-        for (flag, value) in DEFAULT_FLAGS.iter().filter(|(flag, _)| !self.sets(flag)) {
+        for (flag, value) in self.defaults.iter().filter(|(flag, _)| !self.sets(flag)) {
             command.arg(format!("--{flag}={value}"));
         }
         command.args(&self.args);
@@ -151,9 +161,21 @@ impl Exporter {
             binary: std::path::absolute(binary).expect("the binary has no absolute path"),
             client: client.clone(),
             wrapper: Vec::new(),
+            defaults: DEFAULT_FLAGS.into(),
             args: Vec::new(),
             env: Vec::new(),
         }
+    }
+
+    /// The URL, without a path, on which an exporter's log says that it listens.
+    pub fn announced_url(log: &str) -> Option<String> {
+        let rest = log.split_once("listening on http")?.1;
+        let mut parts = rest.split_whitespace().next()?.split('/');
+        let (scheme, address) = (parts.next()?, parts.nth(1)?);
+        Some(format!(
+            "http{scheme}//{}",
+            address.trim_end_matches([',', ';', '.'])
+        ))
     }
 
     /// Such as `http://127.0.0.1:41234`.
@@ -219,14 +241,4 @@ impl Deref for Exporter {
 fn next_number() -> u32 {
     static NEXT: AtomicU32 = AtomicU32::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)
-}
-
-fn announced_url(log: &str) -> Option<String> {
-    let (line, _) = log.split_once("listening on http")?.1.split_once('\n')?;
-    let mut parts = line.split_whitespace().next()?.split('/');
-    let (scheme, address) = (parts.next()?, parts.nth(1)?);
-    Some(format!(
-        "http{scheme}//{}",
-        address.trim_end_matches([',', ';', '.'])
-    ))
 }

@@ -24,6 +24,7 @@ mod client;
 mod cluster;
 mod config;
 mod daemon;
+pub mod demo;
 mod exporter;
 mod http;
 mod munge;

@@ -43,6 +43,31 @@ fn simulated_nodes_take_jobs_from_several_users() {
 }
 
 #[test]
+fn jobs_end_on_simulated_nodes() {
+    let cluster = Cluster::builder().nodes("n[1-60]").start();
+    let wide = cluster.allocate("-N60");
+    cluster.cancel(wide);
+    cluster.wait_for_job(wide, "CANCELLED");
+
+    // More jobs than the controller has agents.
+    cluster.sbatch("--array=1-150");
+    let count = |state| cluster.run("squeue", ["-h", "-t", state]).lines().count();
+    eventually("the array to start", || count("RUNNING") == 150);
+    cluster.run("scancel", "--partition=main");
+    eventually("the array to end", || {
+        cluster.run("squeue", "-h").is_empty()
+    });
+
+    cluster.hold_job_ends(true);
+    let lingering = cluster.allocate("");
+    cluster.cancel(lingering);
+    assert_eq!(cluster.job_state(lingering), "COMPLETING");
+    cluster.hold_job_ends(false);
+    cluster.wait_for_job(lingering, "CANCELLED");
+    assert_eq!(cluster.run("sinfo", "-h -o %T,%D"), "idle,60");
+}
+
+#[test]
 fn the_controller_recovers_from_faults() {
     let cluster = Cluster::builder().message_timeout(3).start();
     let answers = || cluster.try_run("sdiag", "").status.success();
@@ -53,7 +78,7 @@ fn the_controller_recovers_from_faults() {
     cluster.slurmctld().thaw();
     eventually("an answer after the thaw", answers);
 
-    cluster.munged().kill();
+    cluster.munged().stop();
     assert!(!answers());
     cluster.munged().start();
     eventually("an answer with a new munged", answers);
