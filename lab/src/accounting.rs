@@ -48,6 +48,7 @@ fn start_mariadb(site: &Site) -> Daemon {
             "--innodb-log-file-size=8M",
             "--innodb-flush-log-at-trx-commit=0",
             "--innodb-use-native-aio=0",
+            "--loose-innodb-snapshot-isolation=0",
         ]);
         command.args(getuid().is_root().then_some("--user=root"));
         command.arg(format!("--datadir={}", data.display()));
@@ -56,6 +57,10 @@ fn start_mariadb(site: &Site) -> Daemon {
     };
     let mut install = command("mariadb-install-db");
     Finished::run(install.args(["--skip-test-db", "--skip-name-resolve"])).success();
+
+    // slurmdbd would create its database, but the connection that it then retries is unusable with
+    // MariaDB 11.8's client library. An empty folder is an empty database.
+    site.sandbox.folder("mariadb/slurm_acct_db", 0o700);
 
     // The folder's mode keeps other users from the socket, so no password is needed.
     let mut command = command("mariadbd");

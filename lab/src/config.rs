@@ -7,8 +7,8 @@ use nix::unistd::{User, getuid};
 use crate::release::Release;
 use crate::site::{Site, controller_address};
 
-/// Simulated nodes answer no ping, so a controller must outwait the test before it gives up on them.
-const CONTROLLER_MESSAGE_TIMEOUT: u32 = 20000;
+/// Simulated nodes take an hour over a ping. Slurm needs five times this to fit in 16 bits.
+const CONTROLLER_MESSAGE_TIMEOUT: u32 = 13000;
 const NODE_SHAPE_KEYS: [&str; 5] = [
     "CPUs",
     "Boards",

@@ -2,7 +2,7 @@
 //!
 //! It confirms that jobs have started and ended. Without that, an ended job would be `COMPLETING`
 //! for ever, and the controller would run out of agents for real nodes too. It leaves questions
-//! about the node's health open, so that a node stays in the state that a test gave it.
+//! about the node's health open for an hour, so that a node stays in the state that a test gave it.
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -11,11 +11,15 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use nix::sys::socket::{Backlog, Shutdown, listen, shutdown};
 
 use crate::program::program;
 use crate::site::{Port, Site};
+
+/// Longer than any test, and shorter than the controller's patience.
+const HEALTH_DELAY: Duration = Duration::from_secs(3600);
 
 // These numbers, and the layout in `Responder::reply`, are the same from 22.05 to 26.05.
 /// Registration, ping, health check and energy.
@@ -105,9 +109,14 @@ impl Responder {
             drop(self.released.wait_while(held, |held| *held));
             code = ESLURMD_KILL_JOB_ALREADY_COMPLETE;
         }
-        if !HEALTH_REQUESTS.contains(&request) {
-            stream.write_all(&self.reply(version, code)?)?;
+        if HEALTH_REQUESTS.contains(&request) {
+            stream.set_read_timeout(Some(HEALTH_DELAY))?;
+            let controller_hung_up = stream.read(&mut [0]).is_ok();
+            if controller_hung_up {
+                return Ok(());
+            }
         }
+        stream.write_all(&self.reply(version, code)?)?;
         // The controller hangs up first, or it would take the node for dead.
         io::copy(&mut stream, &mut io::sink()).map(drop)
     }
