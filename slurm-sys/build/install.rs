@@ -16,20 +16,31 @@ pub struct Install {
 
 impl Install {
     pub fn find() -> Result<Self, String> {
-        let prefixes = match path_from_env("SLURM_PREFIX") {
+        let prefixes = match path_from_env("SLURM_PREFIX")? {
             Some(prefix) => vec![prefix],
             None => vec!["/usr".into(), "/usr/local".into()],
         };
-        let candidates = |variable, below: fn(&Path) -> Vec<PathBuf>| match path_from_env(variable)
-        {
+        let include_dirs = match path_from_env("SLURM_INCLUDE_DIR")? {
             Some(dir) => vec![dir],
-            None => prefixes.iter().flat_map(|prefix| below(prefix)).collect(),
+            None => prefixes.iter().map(|dir| dir.join("include")).collect(),
         };
-        let include_dirs = candidates("SLURM_INCLUDE_DIR", |prefix| vec![prefix.join("include")]);
-        Ok(Self {
+        let lib_dirs = match path_from_env("SLURM_LIB_DIR")? {
+            Some(dir) => vec![dir],
+            None => prefixes.iter().flat_map(|dir| lib_dirs(dir)).collect(),
+        };
+        let install = Self {
             include_dir: first_with("slurm/slurm.h", &include_dirs)?,
-            lib_dir: first_with("libslurm.so", &candidates("SLURM_LIB_DIR", lib_dirs))?,
-        })
+            lib_dir: first_with("libslurm.so", &lib_dirs)?,
+        };
+        // Packaged files keep the time of their own build, so after an upgrade they can look older
+        // than our last one. The folder's time does change.
+        for path in [
+            install.include_dir.join("slurm"),
+            install.lib_dir.join("libslurm.so"),
+        ] {
+            println!("cargo::rerun-if-changed={}", path.display());
+        }
+        Ok(install)
     }
 
     /// The library's ABI number: 38 for `libslurm.so.38.0.0`.
@@ -62,11 +73,17 @@ impl Install {
     }
 }
 
-fn path_from_env(variable: &str) -> Option<PathBuf> {
+fn path_from_env(variable: &str) -> Result<Option<PathBuf>, String> {
     println!("cargo::rerun-if-env-changed={variable}");
-    env::var_os(variable)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
+    let value = env::var_os(variable).filter(|value| !value.is_empty());
+    match value.map(PathBuf::from) {
+        // Cargo runs us in another folder than the user's.
+        Some(path) if path.is_relative() => Err(format!(
+            "{variable} must be an absolute path, not {}",
+            path.display()
+        )),
+        path => Ok(path),
+    }
 }
 
 fn lib_dirs(prefix: &Path) -> Vec<PathBuf> {
@@ -83,7 +100,6 @@ fn lib_dirs(prefix: &Path) -> Vec<PathBuf> {
 
 fn first_with(file: &str, dirs: &[PathBuf]) -> Result<PathBuf, String> {
     let dir = dirs.iter().find(|dir| dir.join(file).exists());
-    let dir = dir.ok_or_else(|| format!("{file} is not in {dirs:?}. {ADVICE}"))?;
-    println!("cargo::rerun-if-changed={}", dir.join(file).display());
-    Ok(dir.clone())
+    dir.cloned()
+        .ok_or_else(|| format!("{file} is not in {dirs:?}. {ADVICE}"))
 }

@@ -54,6 +54,10 @@ fn build() -> Result<(), String> {
     if !install.is_system_library() {
         println!("cargo::metadata=rpath={}", install.lib_dir.display());
     }
+    // tests/build.rs runs this program on other installations.
+    if let Ok(program) = env::current_exe() {
+        println!("cargo::rustc-env=SLURM_SYS_BUILD={}", program.display());
+    }
     Ok(())
 }
 
