@@ -1,0 +1,134 @@
+//! Every flag, with its help and its default.
+
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ArgAction, Command, value_parser};
+use log::LevelFilter;
+
+use super::values;
+use crate::metrics::COLLECTORS;
+use crate::server::ListenAddress;
+use crate::slurm;
+
+/// The command line of `slurm-exporter`, from which its man page and completions are made too.
+pub fn command() -> Command {
+    Command::new("slurm-exporter")
+        .version(format!("{} (built for Slurm {})", env!("CARGO_PKG_VERSION"), slurm::VERSION))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .after_help("Slurm is found as its own tools find it: SLURM_CONF, else the default path, else configless.")
+        .max_term_width(100)
+        .args(general())
+        .next_help_heading("Refresh")
+        .args(refresh())
+        .next_help_heading("Collectors")
+        .args(collectors())
+}
+
+fn general() -> impl IntoIterator<Item = Arg> {
+    let levels = PossibleValuesParser::new(["error", "warn", "info", "debug"]);
+    [
+        option(
+            "web.listen-address",
+            "ADDRESS",
+            "Where to serve: :port, host:port or [v6]:port",
+        )
+        .value_parser(str::parse::<ListenAddress>)
+        .default_value(":9341"),
+        option(
+            "web.config.file",
+            "FILE",
+            "TLS, client certificates and basic auth, in the Prometheus exporter-toolkit format",
+        )
+        .value_parser(value_parser!(PathBuf)),
+        switch(
+            "once",
+            "Read Slurm once, print the page and exit; non-zero if Slurm could not be read",
+        ),
+        switch("leader-only", "").hide(true),
+        switch(
+            "no-leader-only",
+            "Export the cluster even on a controller host that is not in control",
+        ),
+        option("log.level", "LEVEL", "The least severe messages to log")
+            .value_parser(levels.try_map(|level| {
+                level
+                    .parse::<LevelFilter>()
+                    .map_err(|error| error.to_string())
+            }))
+            .ignore_case(true)
+            .default_value("info"),
+    ]
+}
+
+fn refresh() -> impl IntoIterator<Item = Arg> {
+    [
+        option("refresh-interval", "DURATION", "How often Slurm is read; scrapes then cause no RPC. 0 reads when scraped instead")
+            .value_parser(values::duration)
+            .default_value("15s"),
+        option("refresh-timeout", "DURATION", "A refresh that is still running after this has failed [default: twice the interval, at least 10s]")
+            .value_parser(values::timeout),
+        option("refresh-max-duty", "SHARE", "When refreshes take more than this share of the time, the interval stretches")
+            .value_parser(values::share)
+            .default_value("0.1"),
+        option("refresh-stuck-timeout", "DURATION", "Exit, so as to be restarted, when a refresh has hung for this long [default: ten timeouts, at least 5m]")
+            .value_parser(values::timeout),
+        option("refresh-reuse-above", "RECORDS", "With more jobs or nodes than this, load them only when Slurm says that they changed, and on every tenth refresh")
+            .value_parser(values::count)
+            .default_value("1000"),
+    ]
+}
+
+fn collectors() -> impl IntoIterator<Item = Arg> {
+    let options = [
+        option("collector.job.limit", "RECORDS", "Job records that get series of their own: running, then ended, then pending by priority. 0 is no limit")
+            .value_parser(values::count)
+            .default_value("10000"),
+        option("node-class.features", "FEATURES", "Name a node's class after the first of these comma-separated features that it has")
+            .value_delimiter(',')
+            .action(ArgAction::Append),
+        switch("collector.disable-defaults", "Turn off every collector that no --collector.NAME names"),
+    ];
+    let switches = COLLECTORS.iter().flat_map(|collector| {
+        [
+            switch(&format!("collector.{}", collector.name), "").hide(true),
+            switch(
+                &format!("no-collector.{}", collector.name),
+                &format!("Leave out: {}", collector.about),
+            ),
+        ]
+    });
+    options.into_iter().chain(switches)
+}
+
+pub fn variable(flag: &str) -> String {
+    format!(
+        "SLURM_EXPORTER_{}",
+        flag.to_uppercase().replace(['.', '-'], "_")
+    )
+}
+
+fn flag(name: &str, help: &str) -> Arg {
+    Arg::new(name.to_owned())
+        .long(name.to_owned())
+        .env(variable(name))
+        .hide_env_values(true)
+        .help(help.to_owned())
+}
+
+fn option(name: &str, value: &'static str, help: &str) -> Arg {
+    flag(name, help)
+        .value_name(value)
+        .allow_negative_numbers(true)
+}
+
+/// `--NAME`, which also takes `=true` or `=false`.
+fn switch(name: &str, help: &str) -> Arg {
+    flag(name, help)
+        .value_name("BOOL")
+        .value_parser(BoolishValueParser::new())
+        .hide_possible_values(true)
+        .num_args(0..=1)
+        .require_equals(true)
+        .default_missing_value("true")
+}

@@ -1,0 +1,147 @@
+//! The command line, and the environment variables that stand in for it.
+
+mod flags;
+mod values;
+
+use std::time::Duration;
+
+use clap::ArgMatches;
+use clap::error::{ContextKind, ContextValue};
+use clap::parser::ValueSource;
+
+pub use flags::command;
+
+use crate::metrics::COLLECTORS;
+use crate::settings::{Settings, Timing};
+
+const MIN_DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const MIN_DEFAULT_STUCK_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Exits on a bad flag, and after `--help` or `--version`.
+pub(crate) fn settings() -> Settings {
+    let matches = command()
+        .try_get_matches()
+        .unwrap_or_else(|error| exit(&error));
+    read(&matches)
+}
+
+fn exit(error: &clap::Error) -> ! {
+    let _ = error.print();
+    // clap names the flag even when the value came from its variable.
+    if let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg) {
+        let name = flag.trim_start_matches('-').split([' ', '[', '=']).next();
+        let variable = flags::variable(name.unwrap_or_default());
+        if let Some(value) = std::env::var_os(&variable) {
+            eprintln!("The environment sets {variable} to {value:?}.");
+        }
+    }
+    std::process::exit(error.exit_code())
+}
+
+fn read(matches: &ArgMatches) -> Settings {
+    let interval: Duration = defaulted(matches, "refresh-interval");
+    let timeout = matches.get_one("refresh-timeout").copied();
+    let timeout = timeout.unwrap_or((2 * interval).max(MIN_DEFAULT_TIMEOUT));
+    let stuck_timeout = matches.get_one("refresh-stuck-timeout").copied();
+    let by_default = matches.get_one("collector.disable-defaults") != Some(&true);
+    let collectors = COLLECTORS.iter().copied().filter(|collector| {
+        switch(matches, &format!("collector.{}", collector.name)).unwrap_or(by_default)
+    });
+    let features = matches
+        .get_many::<String>("node-class.features")
+        .into_iter()
+        .flatten();
+    Settings {
+        listen_address: defaulted(matches, "web.listen-address"),
+        web_config: matches.get_one("web.config.file").cloned(),
+        timing: Timing {
+            interval,
+            timeout,
+            stuck_timeout: stuck_timeout.unwrap_or((10 * timeout).max(MIN_DEFAULT_STUCK_TIMEOUT)),
+            max_duty: defaulted(matches, "refresh-max-duty"),
+        },
+        reuse_above: defaulted(matches, "refresh-reuse-above"),
+        collectors: collectors.collect(),
+        job_limit: match defaulted(matches, "collector.job.limit") {
+            0 => usize::MAX,
+            limit => limit,
+        },
+        class_features: features
+            .map(|name| name.trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .collect(),
+        leader_only: switch(matches, "leader-only").unwrap_or(true),
+        once: matches.get_one("once") == Some(&true),
+        log_level: defaulted(matches, "log.level"),
+    }
+}
+
+fn defaulted<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, flag: &str) -> T {
+    matches
+        .get_one::<T>(flag)
+        .expect("the flag has a default")
+        .clone()
+}
+
+/// `--NAME` against `--no-NAME`: a flag beats a variable, and the later flag beats the earlier.
+fn switch(matches: &ArgMatches, name: &str) -> Option<bool> {
+    let vote = |flag: &str, negated: bool| {
+        let typed = matches.value_source(flag)? == ValueSource::CommandLine;
+        let on = *matches.get_one::<bool>(flag)? != negated;
+        Some((typed, matches.index_of(flag), on))
+    };
+    let winner = vote(name, false).max(vote(&format!("no-{name}"), true));
+    winner.map(|(.., on)| on)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Settings {
+        let words = ["slurm-exporter"]
+            .into_iter()
+            .chain(line.split_whitespace());
+        read(&command().try_get_matches_from(words).unwrap())
+    }
+
+    fn names(line: &str) -> Vec<&'static str> {
+        parse(line)
+            .collectors
+            .iter()
+            .map(|collector| collector.name)
+            .collect()
+    }
+
+    #[test]
+    fn the_timeout_is_twice_the_interval_and_at_least_ten_seconds() {
+        for (line, seconds) in [
+            ("", 30),
+            ("--refresh-interval=1m30s", 180),
+            ("--refresh-interval 0", 10),
+            ("--refresh-timeout=2s", 2),
+        ] {
+            assert_eq!(parse(line).timing.timeout.as_secs(), seconds, "{line}");
+        }
+    }
+
+    #[test]
+    fn the_last_word_on_a_collector_wins() {
+        assert_eq!(names("").len(), COLLECTORS.len());
+        assert!(!names("--collector.job --no-collector.job").contains(&"job"));
+        assert!(names("--no-collector.job --collector.job").contains(&"job"));
+        assert!(!names("--collector.job=false").contains(&"job"));
+        assert_eq!(
+            names("--collector.disable-defaults --collector.license"),
+            ["license"]
+        );
+    }
+
+    #[test]
+    fn every_flag_has_a_variable() {
+        for flag in command().get_arguments() {
+            let expected = flags::variable(flag.get_long().unwrap());
+            assert_eq!(flag.get_env().unwrap(), expected.as_str());
+        }
+    }
+}

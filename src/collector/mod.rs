@@ -1,0 +1,257 @@
+//! One refresh: find the controller, read it, bring the ledger up to date, and write the page.
+
+mod access;
+mod clock;
+mod control;
+mod journal;
+mod pace;
+mod reader;
+mod reuse;
+mod users;
+mod verdict;
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use control::{Control, Search};
+use journal::{Journal, Trouble};
+use pace::Pace;
+use reader::{Reader, Reading};
+use users::Directory;
+
+use crate::ledger::Ledger;
+use crate::model::health::{CollectorHealth, Health};
+use crate::model::snapshot::{Snapshot, Source};
+use crate::page::{self, Chapters, Page};
+use crate::settings::Settings;
+use crate::slurm::Client;
+
+pub struct Refresher<'a> {
+    client: Client,
+    settings: &'a Settings,
+    control: Control,
+    reader: Reader<'a>,
+    ledger: Ledger,
+    directory: Directory,
+    pace: Pace,
+    journal: Journal,
+    chapters: Chapters,
+    health: Health,
+}
+
+impl<'a> Refresher<'a> {
+    pub fn new(client: Client, settings: &'a Settings) -> io::Result<Self> {
+        let control = Control::new(&client, settings.leader_only);
+        let problem = Some("the first refresh has not finished".to_owned());
+        let collectors = settings.collectors.iter().map(|collector| CollectorHealth {
+            name: collector.name,
+            problem: problem.clone(),
+            duration: None,
+            last_success: None,
+        });
+        let health = Health {
+            collectors: collectors.collect(),
+            problem,
+            leader: control.always_leads().then_some(true),
+            leader_only: control.leader_only(),
+            interval: settings.timing.interval,
+            ..Health::default()
+        };
+        Ok(Self {
+            client,
+            settings,
+            control,
+            reader: Reader::new(settings),
+            ledger: Ledger::default(),
+            directory: Directory::new()?,
+            pace: Pace::new(settings.timing),
+            journal: Journal::default(),
+            chapters: Chapters::empty(&settings.collectors),
+            health,
+        })
+    }
+
+    /// What to serve until a refresh has finished.
+    pub fn first_page(&self) -> Page {
+        Page::new(self.chapters.clone(), self.health.clone())
+    }
+
+    /// The new page, and when the next refresh is due.
+    pub fn refresh(&mut self) -> (Page, Instant) {
+        let began = Instant::now();
+        let wants_pings = self.settings.wants(Source::Pings);
+        let search = self.control.search(&self.client, wants_pings);
+        let mut reading = self.read(&search);
+        reading.durations[Source::Pings as usize] = search.took;
+        // Neither a frozen peer nor a slow directory says anything of the controller's load.
+        let took = began.elapsed();
+        if wants_pings {
+            reading.snapshot.controllers =
+                Some(search.controllers(&self.client, reading.general_failure().is_none()));
+        }
+        self.judge(&search, &mut reading, took);
+
+        let mut snapshot = reading.snapshot.clone();
+        snapshot.users = self.directory.names(self.uids(&snapshot));
+        snapshot.main_scheduler_depth = self
+            .ledger
+            .statistics
+            .totals
+            .as_ref()
+            .and_then(|totals| totals.main.recent_depth);
+        self.chapters.update(snapshot, &self.ledger);
+        self.account(reading);
+
+        let answered = self.health.up && self.health.complete;
+        self.health.interval = self.pace.interval_after(answered.then_some(took));
+        log::debug!(
+            "refresh {} took {:?}, of which {took:?} to read Slurm",
+            self.health.refreshes,
+            began.elapsed()
+        );
+        let next = if answered { began } else { Instant::now() } + self.health.interval;
+        (
+            Page::new(self.chapters.clone(), self.health.clone()),
+            next.max(Instant::now()),
+        )
+    }
+
+    fn read(&mut self, search: &Search) -> Reading {
+        let Ok((controller, config)) = &search.found else {
+            self.reader.forget();
+            self.ledger.nodes.interrupt();
+            if self.control.leader_only() && self.control.is_standby(search) {
+                self.ledger.stand_by(self.reader.clock.steady());
+            }
+            return Reading::default();
+        };
+        let began = Instant::now();
+        let reading = self.reader.read(&self.client, config.clone());
+        let snapshot = &reading.snapshot;
+        if let Some(statistics) = &snapshot.statistics {
+            self.ledger.statistics.observe(
+                statistics,
+                *controller,
+                config.boot_time,
+                self.reader.clock.steady(),
+            );
+        }
+        if snapshot.nodes.is_none() || search.took + began.elapsed() > self.settings.timing.timeout
+        {
+            self.ledger.nodes.interrupt();
+        }
+        if let Some(nodes) = &snapshot.nodes {
+            self.ledger
+                .nodes
+                .observe(nodes, snapshot.partitions.as_ref(), reading.nodes_read);
+        }
+        if let Some(jobs) = &snapshot.jobs {
+            let partitions = snapshot
+                .partitions
+                .as_ref()
+                .map(|partitions| partitions.as_slice());
+            self.ledger
+                .jobs
+                .observe(jobs, partitions, config.min_job_age, reading.jobs_read);
+        }
+        reading
+    }
+
+    /// Decides whether Slurm is up and whether we lead, and logs what is news.
+    fn judge(&mut self, search: &Search, reading: &mut Reading, took: Duration) {
+        let hosts = self.client.hosts();
+        let timeout = self.settings.timing.timeout;
+        let standby = self.control.leader_only() && self.control.is_standby(search);
+        let outage = match &search.found {
+            Err(errors) if !standby => Some(verdict::outage(errors, hosts)),
+            _ if took > timeout => Some(Trouble {
+                key: "late".to_owned(),
+                level: log::Level::Error,
+                message: page::overdue_cause(timeout),
+            }),
+            _ => None,
+        };
+        let health = &mut self.health;
+        health.up = outage.is_none();
+        health.complete = health.up && reading.errors.is_empty();
+        health.problem = outage.as_ref().map(|trouble| trouble.message.clone());
+        // By now, what a late refresh learned may no longer hold.
+        health.leader = self
+            .control
+            .is_leader(search)
+            .filter(|&leads| !leads || took <= timeout || !health.leader_only);
+        if !health.up {
+            reading.snapshot = Snapshot {
+                controllers: reading.snapshot.controllers.take(),
+                ..Snapshot::default()
+            };
+            reading.restricted.clear();
+        }
+
+        let troubles = outage.map_or_else(|| verdict::troubles(reading), |outage| vec![outage]);
+        let state = match &search.found {
+            Ok((index, config)) => format!("reading cluster {:?} from {}, which runs Slurm {}", config.cluster_name, hosts[*index], config.version),
+            Err(_) => "this host's controller is a standby, so the cluster's families are left to the leader's exporter".to_owned(),
+        };
+        self.journal.record(troubles, health.up.then_some(state));
+    }
+
+    fn uids(&self, snapshot: &Snapshot) -> foldhash::HashSet<u32> {
+        let callers = self
+            .ledger
+            .statistics
+            .totals
+            .iter()
+            .flat_map(|totals| totals.rpcs_by_user.rows())
+            .map(|(uid, _)| uid);
+        snapshot
+            .jobs
+            .iter()
+            .flat_map(|jobs| &jobs.uids)
+            .chain(callers)
+            .copied()
+            .collect()
+    }
+
+    /// Fills in the rest of the exporter's own figures.
+    fn account(&mut self, reading: Reading) {
+        let health = &mut self.health;
+        health.refreshes += 1;
+        for (collector, chapter) in health.collectors.iter_mut().zip(&self.chapters.all) {
+            let sources = chapter.collector.sources;
+            collector.problem = health
+                .problem
+                .clone()
+                .or_else(|| verdict::missing(sources, &reading));
+            collector.duration = Some(
+                sources
+                    .iter()
+                    .map(|&source| reading.durations[source as usize])
+                    .sum::<Duration>()
+                    + chapter.render_time,
+            );
+            if collector.problem.is_none() {
+                collector.last_success = Some(clock::wall_time());
+            }
+        }
+        let Snapshot {
+            jobs,
+            nodes,
+            partitions,
+            ..
+        } = &reading.snapshot;
+        health.omitted_jobs = jobs
+            .as_ref()
+            .filter(|_| self.settings.lists_jobs())
+            .map(|jobs| jobs.omitted());
+        health.hidden_nodes =
+            (nodes.as_ref().zip(partitions.as_ref())).map(|(nodes, partitions)| {
+                nodes.count_hidden(partitions.iter().map(|partition| &partition.nodes))
+            });
+        health.restricted = reading.restricted;
+        for unparsed in reading.problems.0 {
+            health.parse_errors[unparsed.syntax as usize] += 1;
+            self.journal.unparsed(unparsed);
+        }
+    }
+}

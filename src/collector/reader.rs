@@ -1,0 +1,254 @@
+//! Reads each source that some collector needs, with one RPC at most.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::access;
+use super::clock::{Clock, wall_time};
+use super::reuse::{Table, keep_if_equal};
+use crate::ledger::Moment;
+use crate::model::accounting::Accounting;
+use crate::model::config::Config;
+use crate::model::jobs::{JobOptions, Jobs};
+use crate::model::node::Nodes;
+use crate::model::snapshot::{Snapshot, Source};
+use crate::model::unparsed::Problems;
+use crate::settings::Settings;
+use crate::slurm::{self, Client, Error};
+
+/// What one refresh has found out.
+#[derive(Default)]
+pub struct Reading {
+    pub snapshot: Snapshot,
+    /// In the order in which they happened. After a general failure nothing more is asked.
+    pub errors: Vec<(Source, Error)>,
+    pub restricted: Vec<(Source, bool)>,
+    pub durations: [Duration; Source::ALL.len()],
+    pub problems: Problems,
+    pub nodes_read: Moment,
+    pub jobs_read: Moment,
+}
+
+impl Reading {
+    pub fn is_restricted(&self, source: Source) -> bool {
+        self.restricted.contains(&(source, true))
+    }
+
+    pub fn general_failure(&self) -> Option<&Error> {
+        self.errors
+            .iter()
+            .map(|(_, error)| error)
+            .find(|error| error.failure.is_general())
+    }
+
+    fn attempt<T>(
+        &mut self,
+        source: Source,
+        wanted: bool,
+        load: impl FnOnce(&mut Problems) -> Result<T, Error>,
+    ) -> Option<T> {
+        if !wanted || self.is_restricted(source) || self.general_failure().is_some() {
+            return None;
+        }
+        let began = Instant::now();
+        let result = load(&mut self.problems);
+        self.durations[source as usize] = began.elapsed();
+        result
+            .map_err(|error| self.errors.push((source, error)))
+            .ok()
+    }
+}
+
+pub struct Reader<'a> {
+    settings: &'a Settings,
+    pub clock: Clock,
+    previous: Snapshot,
+    nodes: Table<Nodes>,
+    jobs: Table<Jobs>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self {
+            settings,
+            clock: Clock::new(),
+            previous: Snapshot::default(),
+            nodes: Table::default(),
+            jobs: Table::default(),
+        }
+    }
+
+    /// Trusts nothing that was read before.
+    pub fn forget(&mut self) {
+        self.previous = Snapshot::default();
+        self.forget_tables();
+    }
+
+    fn forget_tables(&mut self) {
+        self.nodes.forget();
+        self.jobs.forget();
+    }
+
+    /// Statistics come first, because they tell what can be reused. Jobs come last, because theirs
+    /// is the request most likely to time out.
+    pub fn read(&mut self, client: &Client, config: Config) -> Reading {
+        let previous = std::mem::take(&mut self.previous);
+        let config = keep_if_equal(config, previous.config.as_ref());
+        let mut reading = Reading::default();
+        reading.snapshot.config = Some(Arc::clone(&config));
+        self.read_statistics(client, &mut reading);
+        self.read_accounting(client, &config, &previous, &mut reading);
+        self.read_small_tables(client, &previous, &mut reading);
+
+        let now = &reading.snapshot;
+        let job_commands = |snapshot: &Snapshot| {
+            snapshot
+                .statistics
+                .as_ref()
+                .map(|statistics| statistics.job_commands())
+        };
+        if !(now.shares(&previous, Source::Config) && now.shares(&previous, Source::Partitions)) {
+            self.forget_tables();
+        } else if job_commands(now) != job_commands(&previous) {
+            self.jobs.forget();
+        }
+        drop(previous);
+        self.read_nodes(client, &mut reading);
+        self.read_jobs(client, &mut reading);
+
+        let snapshot = &mut reading.snapshot;
+        if let Some(nodes) = snapshot
+            .nodes
+            .as_mut()
+            .filter(|nodes| nodes.has_uncounted_shares())
+        {
+            Arc::make_mut(nodes).count_shares(snapshot.jobs.as_deref());
+        }
+        snapshot.time = self.clock.now().unix;
+        self.previous = snapshot.clone();
+        reading
+    }
+
+    fn read_statistics(&mut self, client: &Client, reading: &mut Reading) {
+        let asked = self.clock.steady();
+        let statistics = reading.attempt(
+            Source::Statistics,
+            self.settings.wants(Source::Statistics),
+            |_| client.statistics(),
+        );
+        let time = statistics
+            .as_ref()
+            .map_or_else(|| wall_time() as i64, |statistics| statistics.time);
+        if reading.errors.is_empty() {
+            if let Some(step) = self.clock.set(time, asked) {
+                log::warn!(
+                    "the controller's clock stepped by {step:+.0} s; job times that span the step are off by as much"
+                );
+                self.forget_tables();
+            }
+        }
+        reading.snapshot.statistics = statistics.map(Arc::new);
+    }
+
+    fn read_accounting(
+        &self,
+        client: &Client,
+        config: &Config,
+        previous: &Snapshot,
+        reading: &mut Reading,
+    ) {
+        let with_operators = access::depends_on_operators(config);
+        let wanted = self.settings.wants(Source::Accounting) || with_operators;
+        let accounting = match config.has_accounting {
+            true => reading.attempt(Source::Accounting, wanted, |_| {
+                client.accounting(with_operators)
+            }),
+            false => Some(Accounting::default()),
+        };
+        reading.restricted = access::restrictions(config, accounting.as_ref());
+        if reading.is_restricted(Source::Accounting) {
+            // Slurm refuses a user who is unknown to accounting, which is the same restriction.
+            reading.errors.retain(|(source, error)| {
+                *source != Source::Accounting || error.failure.is_general()
+            });
+        } else {
+            reading.snapshot.accounting =
+                accounting.map(|new| keep_if_equal(new, previous.accounting.as_ref()));
+        }
+    }
+
+    fn read_small_tables(&self, client: &Client, previous: &Snapshot, reading: &mut Reading) {
+        let wants = |source| self.settings.wants(source);
+        let partitions = reading.attempt(Source::Partitions, wants(Source::Partitions), |_| {
+            client.partitions()
+        });
+        reading.snapshot.partitions =
+            partitions.map(|new| keep_if_equal(new, previous.partitions.as_ref()));
+        let reservations = reading.attempt(
+            Source::Reservations,
+            wants(Source::Reservations),
+            |problems| client.reservations(problems),
+        );
+        reading.snapshot.reservations =
+            reservations.map(|new| keep_if_equal(new, previous.reservations.as_ref()));
+        let licenses = reading.attempt(Source::Licenses, wants(Source::Licenses), |_| {
+            client.licenses()
+        });
+        reading.snapshot.licenses =
+            licenses.map(|new| keep_if_equal(new, previous.licenses.as_ref()));
+    }
+
+    fn read_nodes(&mut self, client: &Client, reading: &mut Reading) {
+        let Settings {
+            reuse_above,
+            class_features,
+            ..
+        } = self.settings;
+        let nodes = reading.attempt(
+            Source::Nodes,
+            self.settings.wants(Source::Nodes),
+            |problems| {
+                self.nodes.read(
+                    |nodes| nodes.all.len() > *reuse_above,
+                    |stamp| client.nodes(stamp, class_features, problems),
+                )
+            },
+        );
+        reading.nodes_read = self.clock.now();
+        reading.snapshot.nodes = nodes.map(|(nodes, _)| nodes);
+    }
+
+    fn read_jobs(&mut self, client: &Client, reading: &mut Reading) {
+        let settings = self.settings;
+        let for_shares = reading
+            .snapshot
+            .nodes
+            .as_ref()
+            .is_some_and(|nodes| nodes.has_uncounted_shares());
+        let options = JobOptions {
+            limit: if settings.lists_jobs() {
+                settings.job_limit
+            } else {
+                0
+            },
+            count_shares: slurm::COUNTS_SHARED_DEVICES,
+        };
+        let asked = self.clock.now();
+        let jobs = reading.attempt(
+            Source::Jobs,
+            settings.wants(Source::Jobs) || for_shares,
+            |problems| {
+                self.jobs.read(
+                    |jobs| jobs.all.len() > settings.reuse_above,
+                    |stamp| client.jobs(stamp, options, problems),
+                )
+            },
+        );
+        let packed = jobs.as_ref().and_then(|(_, packed)| *packed);
+        reading.jobs_read = Moment {
+            unix: packed.unwrap_or(asked.unix),
+            ..asked
+        };
+        reading.snapshot.jobs = jobs.map(|(jobs, _)| jobs);
+    }
+}

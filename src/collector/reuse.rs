@@ -1,0 +1,96 @@
+//! Spares the controller a large table that has not changed.
+//!
+//! Slurm's "no change" misses a few changes, such as a new reason from a dependency check, so it is
+//! believed only for a while.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::slurm::{Error, Stamped};
+
+const MAX_REUSES: u32 = 9;
+const MAX_AGE: Duration = Duration::from_secs(150);
+
+pub struct Table<T> {
+    held: Option<Held<T>>,
+}
+
+struct Held<T> {
+    records: Arc<T>,
+    stamp: i64,
+    loaded: Instant,
+    reuses: u32,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { held: None }
+    }
+}
+
+impl<T> Table<T> {
+    /// The records, and the controller's time if they were loaded now. `load` is given the stamp
+    /// of the records that we could reuse, or 0.
+    pub fn read(
+        &mut self,
+        worth_reusing: impl FnOnce(&T) -> bool,
+        load: impl FnOnce(i64) -> Result<Option<Stamped<T>>, Error>,
+    ) -> Result<(Arc<T>, Option<i64>), Error> {
+        let trusted = |held: &Held<T>| held.reuses < MAX_REUSES && held.loaded.elapsed() < MAX_AGE;
+        let held = self
+            .held
+            .take()
+            .filter(|held| trusted(held) && worth_reusing(&held.records));
+        let (held, time) = match (load(held.as_ref().map_or(0, |held| held.stamp))?, held) {
+            (Some(Stamped { records, stamp }), _) => (
+                Held {
+                    records: Arc::new(records),
+                    stamp,
+                    loaded: Instant::now(),
+                    reuses: 0,
+                },
+                Some(stamp),
+            ),
+            (None, Some(held)) => (
+                Held {
+                    reuses: held.reuses + 1,
+                    ..held
+                },
+                None,
+            ),
+            (None, None) => return Err(Error::empty_reply()),
+        };
+        Ok((Arc::clone(&self.held.insert(held).records), time))
+    }
+
+    pub fn forget(&mut self) {
+        self.held = None;
+    }
+}
+
+/// Keeps the old allocation if nothing differs, which is how the page knows what to write again.
+pub fn keep_if_equal<T: PartialEq>(new: impl Into<Arc<T>>, old: Option<&Arc<T>>) -> Arc<T> {
+    let new = new.into();
+    old.filter(|old| **old == new).map_or(new, Arc::clone)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tenth_reading_is_a_full_one() {
+        let mut table = Table::default();
+        let quiet = |stamp| {
+            Ok((stamp == 0).then_some(Stamped {
+                records: (),
+                stamp: 7,
+            }))
+        };
+        let loaded: Vec<usize> = (0..25)
+            .filter(|_| table.read(|()| true, quiet).unwrap().1.is_some())
+            .collect();
+        assert_eq!(loaded, [0, 10, 20]);
+        assert!(table.read(|()| false, quiet).unwrap().1.is_some());
+    }
+}

@@ -1,0 +1,102 @@
+//! Puts into words what went wrong in a refresh.
+
+use log::Level;
+
+use super::access;
+use super::journal::Trouble;
+use super::reader::Reading;
+use crate::model::config::Config;
+use crate::model::snapshot::Source;
+use crate::slurm::{self, Error};
+
+/// Why no controller gave us its configuration.
+pub fn outage(errors: &[(usize, Error)], hosts: &[String]) -> Trouble {
+    let causes: Vec<String> = errors
+        .iter()
+        .map(|(index, error)| format!("{}: {error}", hosts[*index]))
+        .collect();
+    let failures: Vec<String> = errors
+        .iter()
+        .map(|(_, error)| format!("{:?}", error.failure))
+        .collect();
+    Trouble {
+        key: failures.join(" "),
+        level: Level::Error,
+        message: format!("cannot read Slurm from {}", causes.join("; nor from ")),
+    }
+}
+
+/// What went wrong although the controller answered.
+pub fn troubles(reading: &Reading) -> Vec<Trouble> {
+    let failed = reading.errors.iter().map(|(source, error)| Trouble {
+        // If the controller has just died, the outage that follows is the same trouble.
+        key: match error.failure.is_general() {
+            true => format!("{:?}", error.failure),
+            false => format!("{source:?} {:?}", error.failure),
+        },
+        level: Level::Error,
+        message: cannot_read(*source, error),
+    });
+    let warning = |message: String| Trouble {
+        key: message.clone(),
+        level: Level::Warn,
+        message,
+    };
+    let warnings = reading
+        .snapshot
+        .config
+        .iter()
+        .flat_map(|config| [restriction(reading, config), other_release(config)]);
+    failed.chain(warnings.flatten().map(warning)).collect()
+}
+
+/// Why a collector that needs `sources` has not succeeded.
+pub fn missing(sources: &[Source], reading: &Reading) -> Option<String> {
+    let source = *sources
+        .iter()
+        .find(|&&source| !reading.snapshot.has(source))?;
+    let own_error = reading
+        .errors
+        .iter()
+        .find(|(failed, _)| *failed == source)
+        .map(|(_, error)| error);
+    Some(
+        match (
+            own_error.or(reading.general_failure()),
+            &reading.snapshot.config,
+        ) {
+            (_, Some(config)) if reading.is_restricted(source) => {
+                access::advice(source.label(), config)
+            }
+            (Some(error), _) => cannot_read(source, error),
+            _ => format!("{} were not read", source.label()),
+        },
+    )
+}
+
+fn cannot_read(source: Source, error: &Error) -> String {
+    format!("cannot read {}: {error}", source.label())
+}
+
+fn restriction(reading: &Reading, config: &Config) -> Option<String> {
+    let hidden: Vec<&str> = reading
+        .restricted
+        .iter()
+        .filter(|(_, hidden)| *hidden)
+        .map(|(source, _)| source.label())
+        .collect();
+    (!hidden.is_empty()).then(|| access::advice(&hidden.join(", "), config))
+}
+
+fn other_release(config: &Config) -> Option<String> {
+    let release = |version: &'_ str| version.split('.').take(2).collect::<Vec<_>>().join(".");
+    (release(&config.version) != release(slurm::VERSION)).then(|| {
+        format!(
+            "the controller runs Slurm {}, but this binary is for {}. That works for now; install \
+             the slurm-exporter package built for {}",
+            config.version,
+            slurm::VERSION,
+            release(&config.version),
+        )
+    })
+}

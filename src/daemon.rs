@@ -1,0 +1,90 @@
+//! Start-up: puts the parts together, and gives the main thread to libslurm.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::{env, panic};
+
+use crate::collector::Refresher;
+use crate::page::Board;
+use crate::server::Server;
+use crate::settings::Settings;
+use crate::slurm::{self, Client, exit_now};
+use crate::{cli, supervisor};
+
+/// Runs the exporter with this process's arguments.
+pub fn run() -> ! {
+    let settings = cli::settings();
+    start_log(settings.log_level);
+    let work = || {
+        if settings.once {
+            print_once(&settings)
+        } else {
+            serve(&settings)
+        }
+    };
+    let outcome = panic::catch_unwind(work)
+        .unwrap_or_else(|_| Err("exiting after a panic, which is a bug".to_owned()));
+    if let Err(cause) = &outcome {
+        log::error!("{cause}");
+    }
+    exit_now(outcome.is_err().into())
+}
+
+fn start_log(level: log::LevelFilter) {
+    let mut logger = env_logger::Builder::new();
+    logger
+        .filter_level(level.min(log::LevelFilter::Warn))
+        .filter_module("slurm_exporter", level)
+        .format_target(false);
+    // The journal has its own timestamps.
+    if env::var_os("JOURNAL_STREAM").is_some() {
+        logger.format_timestamp(None);
+    }
+    logger.init();
+}
+
+fn serve(settings: &Settings) -> Result<(), String> {
+    let cannot_start = |error: io::Error| format!("cannot start a thread: {error}");
+    let server = Server::bind(&settings.listen_address, settings.web_config.as_deref())
+        .map_err(|error| error.to_string())?;
+    supervisor::stop_on_signal().map_err(cannot_start)?;
+    let mut refresher = Refresher::new(Client::new()?, settings).map_err(cannot_start)?;
+    let board = Arc::new(Board::new(refresher.first_page(), settings.timing));
+    let url = server.url();
+    server.spawn(board.clone()).map_err(cannot_start)?;
+    supervisor::watch(board.clone(), settings.timing).map_err(cannot_start)?;
+    log::info!(
+        "slurm-exporter {} for Slurm {} is listening on {url}",
+        env!("CARGO_PKG_VERSION"),
+        slurm::VERSION
+    );
+
+    loop {
+        board.begin_refresh();
+        let (page, next) = refresher.refresh();
+        board.publish(page, next);
+        slurm::heap::release();
+    }
+}
+
+fn print_once(settings: &Settings) -> Result<(), String> {
+    let cannot_start = |error: io::Error| format!("cannot start a thread: {error}");
+    let mut refresher = Refresher::new(Client::new()?, settings).map_err(cannot_start)?;
+    let deadline =
+        supervisor::exit_unless_dropped(settings.timing.timeout).map_err(cannot_start)?;
+    let (page, _) = refresher.refresh();
+    drop(deadline);
+
+    let mut out = io::stdout().lock();
+    let written = page
+        .text()
+        .try_for_each(|part| out.write_all(part))
+        .and_then(|()| out.flush());
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the page: {error}"))
+        }
+        _ if page.health.complete => Ok(()),
+        _ => Err("Slurm could not be read".to_owned()),
+    }
+}

@@ -1,0 +1,12 @@
+//! Prometheus's text format, written straight to bytes.
+//!
+//! Building the big families through a registry costs ten to forty times the CPU, and up to twenty
+//! times the memory.
+
+mod family;
+mod writer;
+
+#[cfg(test)]
+pub use family::Kind;
+pub use family::{Family, Scope};
+pub use writer::{Value, Writer};

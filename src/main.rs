@@ -1,0 +1,3 @@
+fn main() {
+    slurm_exporter::run()
+}

@@ -1,0 +1,196 @@
+//! What blocks the queue, and what would unblock it.
+
+use std::collections::BTreeMap;
+
+use super::{CLUSTER_AND_PARTITION, Collector, node_groups};
+use crate::exposition::{Family, Scope, Value, Writer};
+use crate::model::cause::Cause;
+use crate::model::demand::{Blocked, Demand};
+use crate::model::jobs::Jobs;
+use crate::model::resource::Resource;
+use crate::model::shortfall::ClassDemand;
+use crate::model::snapshot::{Snapshot, Source};
+
+pub const COLLECTOR: Collector = Collector {
+    name: "blocked",
+    about: "Why pending jobs wait, what they ask for, and how many nodes would start them",
+    sources: &[Source::Jobs, Source::Nodes, Source::Partitions],
+    families: &[&JOBS, &RESOURCE, &CLASS_RESOURCE, &SHORTFALL, &SINCE],
+    gauges,
+    ..Collector::EMPTY
+};
+
+const JOBS: Family = Family {
+    name: "slurm_SCOPE_blocked_jobs",
+    scopes: CLUSTER_AND_PARTITION,
+    help: "Pending tasks by cause and by Slurm's reason. Only pairs that occur.",
+    labels: &[("cause", "limit"), ("reason", "AssocGrpGRES")],
+    example: "120",
+    query: "sum by (cause) (slurm_cluster_blocked_jobs)",
+    ..Family::GAUGE
+};
+
+const RESOURCE: Family = Family {
+    name: "slurm_SCOPE_blocked_resource",
+    help: "What pending tasks ask for, by cause. The causes sum to the queue's pending resources.",
+    labels: &[
+        ("cause", "capacity"),
+        ("resource", "gpu"),
+        ("model", "a100"),
+    ],
+    example: "64",
+    query: r#"sum by (cause) (slurm_cluster_blocked_resource{resource="gpu"})"#,
+    ..JOBS
+};
+
+const CLASS_RESOURCE: Family = Family {
+    name: "slurm_node_class_blocked_resource",
+    help: "Demand with cause capacity or nodes, counted in every class that could serve it, so never add classes up. The class is `none` if none could, and `unknown` if the request could not be read.",
+    labels: &[
+        ("node_class", "64c-500g-8xa100"),
+        ("resource", "gpu"),
+        ("model", ""),
+    ],
+    example: "64",
+    query: r#"slurm_node_class_blocked_resource{node_class="none"}"#,
+    ..Family::GAUGE
+};
+
+const SHORTFALL: Family = Family {
+    name: "slurm_node_class_shortfall_nodes",
+    help: "A lower bound on the extra nodes of this class that would start all of its blocked demand now.",
+    labels: &[("node_class", "64c-500g-8xa100")],
+    example: "8",
+    query: "slurm_node_class_shortfall_nodes > 0",
+    ..Family::GAUGE
+};
+
+const SINCE: Family = Family {
+    name: "slurm_partition_blocked_since_timestamp_seconds",
+    help: "When the oldest task with cause capacity or nodes became eligible; absent without one.",
+    labels: &[("partition", "gpu")],
+    example: "1767225600",
+    query: "time() - slurm_partition_blocked_since_timestamp_seconds",
+    ..Family::GAUGE
+};
+
+fn gauges(snapshot: &Snapshot, out: &mut Writer) {
+    let Some(jobs) = &snapshot.jobs else { return };
+    let demand = Demand::of(jobs);
+    let nothing = Blocked::default();
+    let cluster = BTreeMap::from([("", &demand.cluster)]);
+    let mut partitions: BTreeMap<&str, &Blocked> = snapshot
+        .partitions
+        .iter()
+        .flat_map(|all| all.iter())
+        .map(|partition| (partition.name.as_str(), &nothing))
+        .collect();
+    let waited_in = jobs
+        .partitions
+        .iter()
+        .zip(&demand.partitions)
+        .filter(|(_, blocked)| !blocked.tasks.is_empty());
+    partitions.extend(waited_in.map(|(name, blocked)| (name.as_str(), blocked)));
+
+    for (scope, queues) in [(Scope::Cluster, &cluster), (Scope::Partition, &partitions)] {
+        let mut series = out.scoped(&JOBS, scope);
+        for (name, blocked) in queues {
+            blocked.tasks.iter().for_each(|(reason, &tasks)| {
+                series.sample_of(name, &[reason.cause.label(), reason.name], tasks)
+            });
+        }
+        let offered = offered(snapshot, scope);
+        let mut series = out.scoped(&RESOURCE, scope);
+        for (name, blocked) in queues {
+            for (resource, amounts) in
+                with_zeros(blocked.resources.named(&jobs.resources), offered.get(name))
+            {
+                for (cause, amount) in Cause::LABELS.into_iter().zip(amounts) {
+                    series.sample_of(
+                        name,
+                        &[cause, &resource.name, &resource.model],
+                        Value::amount(&resource, amount),
+                    );
+                }
+            }
+        }
+    }
+    let mut series = out.family(&SINCE);
+    for (name, since) in partitions
+        .iter()
+        .filter_map(|(name, blocked)| Some((name, blocked.since?)))
+    {
+        series.sample(&[name], since);
+    }
+    by_class(snapshot, jobs, &demand, out);
+}
+
+fn by_class(snapshot: &Snapshot, jobs: &Jobs, demand: &Demand, out: &mut Writer) {
+    let (Some(nodes), Some(partitions), Some(config)) =
+        (&snapshot.nodes, &snapshot.partitions, &snapshot.config)
+    else {
+        return;
+    };
+    let demand = ClassDemand::of(
+        &demand.wanted,
+        jobs,
+        nodes,
+        partitions,
+        config.memory_is_consumable,
+    );
+    let classes = || {
+        nodes
+            .classes
+            .iter()
+            .map(String::as_str)
+            .zip(&demand.classes)
+    };
+
+    let offered = offered(snapshot, Scope::NodeClass);
+    let real = classes().map(|(name, class)| {
+        (
+            name,
+            with_zeros(class.resources.named(&jobs.resources), offered.get(name)),
+        )
+    });
+    let rest = [("none", &demand.unservable), ("unknown", &demand.unknown)]
+        .map(|(name, asked)| (name, asked.named(&jobs.resources)));
+    let mut series = out.family(&CLASS_RESOURCE);
+    for (name, asked) in real.chain(rest) {
+        for (resource, [amount]) in asked {
+            series.sample(
+                &[name, &resource.name, &resource.model],
+                Value::amount(&resource, amount),
+            );
+        }
+    }
+    let mut series = out.family(&SHORTFALL);
+    classes().for_each(|(name, class)| series.sample(&[name], class.nodes));
+}
+
+/// The resources that each group of nodes has.
+fn offered(snapshot: &Snapshot, scope: Scope) -> BTreeMap<&str, Vec<Resource>> {
+    let groups = snapshot.nodes.iter().flat_map(|nodes| {
+        let resources = |(name, members): (_, Vec<_>)| {
+            (
+                name,
+                nodes.capacity(members.into_iter()).into_keys().collect(),
+            )
+        };
+        node_groups(snapshot, nodes, scope)
+            .into_iter()
+            .map(resources)
+    });
+    groups.collect()
+}
+
+/// That nobody waits for a resource is worth saying.
+fn with_zeros<const N: usize>(
+    mut asked: BTreeMap<Resource, [u64; N]>,
+    offered: Option<&Vec<Resource>>,
+) -> BTreeMap<Resource, [u64; N]> {
+    for resource in Resource::BASIC.iter().chain(offered.into_iter().flatten()) {
+        asked.entry(resource.clone()).or_insert([0; N]);
+    }
+    asked
+}

@@ -1,0 +1,181 @@
+//! The exporter itself. These families are on every page.
+
+use std::sync::LazyLock;
+
+use prometheus::core::Collector;
+use prometheus::process_collector::ProcessCollector;
+use prometheus::{Encoder, TextEncoder};
+
+use crate::exposition::{Family, Writer};
+use crate::model::health::Health;
+use crate::model::unparsed::Syntax;
+use crate::slurm::{self, heap};
+
+pub const FAMILIES: &[&Family] = &[
+    &UP,
+    &LEADER,
+    &RESTRICTED,
+    &SUCCESS,
+    &DURATION,
+    &LAST_SUCCESS,
+    &OMITTED_JOBS,
+    &HIDDEN_NODES,
+    &PARSE_ERRORS,
+    &REFRESHES,
+    &INTERVAL,
+    &BUILD_INFO,
+    &HEAP,
+];
+
+const UP: Family = Family {
+    name: "slurm_up",
+    help: "Whether the controller answered the last refresh in time.",
+    query: "max by (job) (slurm_up) == 0",
+    ..Family::GAUGE
+};
+
+const LEADER: Family = Family {
+    name: "slurm_exporter_leader",
+    help: "0 on one of several controller hosts whose controller is not in control, and absent while that is not known. The cluster's families are then left out.",
+    query: "sum by (job) (slurm_exporter_leader) != 1",
+    ..Family::GAUGE
+};
+
+const RESTRICTED: Family = Family {
+    name: "slurm_exporter_view_restricted",
+    help: "Whether PrivateData hides jobs, nodes, partitions, reservations or usage from the exporter's user. Their families are then absent, not too low.",
+    labels: &[("data", "jobs")],
+    example: "0",
+    query: "slurm_exporter_view_restricted == 1",
+    ..Family::GAUGE
+};
+
+const SUCCESS: Family = Family {
+    name: "slurm_exporter_collector_success",
+    help: "Whether the last refresh read all that a collector needs. Absent on a standby.",
+    labels: &[("collector", "queue")],
+    query: "slurm_exporter_collector_success == 0",
+    ..Family::GAUGE
+};
+
+const DURATION: Family = Family {
+    name: "slurm_exporter_collector_duration_seconds",
+    help: "How long a collector's RPCs and rendering took. Collectors share RPCs, so these do not add up.",
+    example: "0.08",
+    query: "max(slurm_exporter_collector_duration_seconds)",
+    ..SUCCESS
+};
+
+const LAST_SUCCESS: Family = Family {
+    name: "slurm_exporter_collector_last_success_timestamp_seconds",
+    help: "When a collector last succeeded; absent if it never has.",
+    example: "1767225600",
+    query: "time() - slurm_exporter_collector_last_success_timestamp_seconds",
+    ..SUCCESS
+};
+
+const OMITTED_JOBS: Family = Family {
+    name: "slurm_exporter_omitted_jobs",
+    help: "Job records past --collector.job.limit. They have no series of their own, but count in every sum.",
+    example: "0",
+    query: "slurm_exporter_omitted_jobs > 0",
+    ..Family::GAUGE
+};
+
+const HIDDEN_NODES: Family = Family {
+    name: "slurm_exporter_hidden_nodes",
+    help: "Nodes that the controller hides, from sinfo too, and that no figure includes. Slurm 22.05 hides powered-down cloud nodes unless PrivateData=cloud is set.",
+    query: "slurm_exporter_hidden_nodes > 0",
+    ..OMITTED_JOBS
+};
+
+const PARSE_ERRORS: Family = Family {
+    name: "slurm_exporter_parse_errors_total",
+    help: "Strings from Slurm that could not be read, by kind: gres, tres, hostlist, constraint or license. While it grows, sums lack what those strings held.",
+    labels: &[("kind", "gres")],
+    example: "0",
+    query: "increase(slurm_exporter_parse_errors_total[15m]) > 0",
+    ..Family::COUNTER
+};
+
+const REFRESHES: Family = Family {
+    name: "slurm_exporter_refreshes_total",
+    help: "Finished refreshes, successful or not.",
+    example: "5760",
+    query: "rate(slurm_exporter_refreshes_total[10m]) == 0",
+    ..Family::COUNTER
+};
+
+const INTERVAL: Family = Family {
+    name: "slurm_exporter_refresh_interval_seconds",
+    help: "The refresh interval now in force, which stretches while the controller is slow.",
+    example: "15",
+    query: "max_over_time(slurm_exporter_refresh_interval_seconds[1h])",
+    ..Family::GAUGE
+};
+
+const BUILD_INFO: Family = Family {
+    name: "slurm_exporter_build_info",
+    help: "The exporter's version, and the Slurm version that it was built for; always 1.",
+    labels: &[("version", "0.1.0"), ("slurm_version", "24.11.5")],
+    query: "slurm_exporter_build_info unless on (instance, slurm_version) slurm_cluster_info",
+    ..Family::GAUGE
+};
+
+const HEAP: Family = Family {
+    name: "slurm_exporter_heap_bytes",
+    help: "The allocator's memory that is in_use or free, libslurm's share included. Free memory need not be resident.",
+    labels: &[("state", "in_use")],
+    example: "4194304",
+    query: r#"deriv(slurm_exporter_heap_bytes{state="in_use"}[1d])"#,
+    ..Family::GAUGE
+};
+
+pub fn write(health: &Health, out: &mut Writer) {
+    out.single(&UP, Some(health.up));
+    out.single(&LEADER, health.leader);
+    let mut series = out.family(&RESTRICTED);
+    health
+        .restricted
+        .iter()
+        .for_each(|(source, restricted)| series.sample(&[source.label()], *restricted));
+
+    let collectors = || health.collectors.iter().filter(|_| !health.is_standby());
+    let mut series = out.family(&SUCCESS);
+    collectors()
+        .for_each(|collector| series.sample(&[collector.name], collector.problem.is_none()));
+    let mut series = out.family(&DURATION);
+    for collector in collectors() {
+        collector
+            .duration
+            .inspect(|duration| series.sample(&[collector.name], duration.as_secs_f64()));
+    }
+    let mut series = out.family(&LAST_SUCCESS);
+    for collector in collectors() {
+        collector
+            .last_success
+            .inspect(|&time| series.sample(&[collector.name], time));
+    }
+
+    out.single(&OMITTED_JOBS, health.omitted_jobs);
+    out.single(&HIDDEN_NODES, health.hidden_nodes);
+    let mut series = out.family(&PARSE_ERRORS);
+    Syntax::ALL
+        .iter()
+        .zip(health.parse_errors)
+        .for_each(|(syntax, count)| series.sample(&[syntax.label()], count));
+    out.single(&REFRESHES, Some(health.refreshes));
+    out.single(&INTERVAL, Some(health.interval.as_secs_f64()));
+    out.family(&BUILD_INFO)
+        .sample(&[env!("CARGO_PKG_VERSION"), slurm::VERSION], true);
+
+    let heap = heap::usage();
+    let mut series = out.family(&HEAP);
+    series.sample(&["in_use"], heap.in_use);
+    series.sample(&["free"], heap.free);
+
+    static PROCESS: LazyLock<ProcessCollector> = LazyLock::new(ProcessCollector::for_self);
+    if let Err(error) = TextEncoder::new().encode(&PROCESS.collect(), out.raw()) {
+        log::debug!("cannot write the process metrics: {error}");
+    }
+}

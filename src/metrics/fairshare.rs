@@ -1,0 +1,81 @@
+//! Fair share.
+
+use std::collections::BTreeMap;
+
+use super::Collector;
+use crate::exposition::{Family, Writer};
+use crate::model::fairshare::{self, FairShare};
+use crate::model::snapshot::{Snapshot, Source};
+
+pub const COLLECTOR: Collector = Collector {
+    name: "fairshare",
+    about: "Fair share of each association; needs slurmdbd and the multifactor priority plugin",
+    sources: &[Source::Accounting],
+    families: &[&FACTOR, &SHARES, &USAGE],
+    gauges,
+    ..Collector::EMPTY
+};
+
+const FACTOR: Family = Family {
+    name: "slurm_fairshare_factor",
+    help: "sshare's FairShare, from 0 to 1; Fair Tree gives one to users only. `user` is empty for the account itself, and only an association tied to a partition has `partition`.",
+    labels: &[
+        ("account", "physics"),
+        ("user", "user1"),
+        ("partition", "gpu"),
+    ],
+    example: "0.25",
+    query: "bottomk(10, slurm_fairshare_factor)",
+    ..Family::GAUGE
+};
+
+const SHARES: Family = Family {
+    name: "slurm_fairshare_shares_ratio",
+    help: "sshare's NormShares: the part of the cluster, or under Fair Tree of its parent, that an association is due.",
+    query: r#"slurm_fairshare_shares_ratio{user=""}"#,
+    ..FACTOR
+};
+
+const USAGE: Family = Family {
+    name: "slurm_fairshare_usage_ratio",
+    help: "sshare's EffectvUsage: the part that it has used, on the same scale as its shares.",
+    query: r#"slurm_fairshare_usage_ratio{user=""} / slurm_fairshare_shares_ratio"#,
+    ..FACTOR
+};
+
+fn gauges(snapshot: &Snapshot, out: &mut Writer) {
+    let algorithm = snapshot
+        .config
+        .as_ref()
+        .and_then(|config| config.fair_share);
+    let (Some(accounting), Some(algorithm)) = (&snapshot.accounting, algorithm) else {
+        return;
+    };
+    let rows: BTreeMap<[&str; 3], FairShare<'_>> = (fairshare::rows(accounting, algorithm)
+        .into_iter())
+    .map(|row| {
+        (
+            [
+                &*row.association.account,
+                &row.association.user,
+                &row.association.partition,
+            ],
+            row,
+        )
+    })
+    .collect();
+    let mut fill = |family, figure: fn(&FairShare<'_>) -> Option<f64>| {
+        let mut series = out.family(family);
+        for (labels, row) in &rows {
+            let labels = if labels[2].is_empty() {
+                &labels[..2]
+            } else {
+                labels
+            };
+            figure(row).inspect(|&figure| series.sample(labels, figure));
+        }
+    };
+    fill(&FACTOR, |row| row.factor);
+    fill(&SHARES, |row| row.shares);
+    fill(&USAGE, |row| row.usage);
+}

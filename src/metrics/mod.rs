@@ -1,0 +1,121 @@
+//! The collectors. Each file declares its families and fills them; [`COLLECTORS`] yields the flags
+//! and the catalogue.
+
+mod blocked;
+mod capacity;
+#[cfg(test)]
+mod catalogue;
+mod controller;
+pub mod exporter;
+mod fairshare;
+mod job;
+mod license;
+mod lifecycle;
+mod limits;
+mod node;
+mod node_history;
+mod partition;
+mod queue;
+mod reservation;
+mod scheduler;
+
+use crate::exposition::{Family, Scope, Value, Writer};
+use crate::ledger::Ledger;
+use crate::model::node::{Node, Nodes};
+use crate::model::snapshot::{Snapshot, Source};
+
+pub const COLLECTORS: &[&Collector] = &[
+    &node::COLLECTOR,
+    &node_history::COLLECTOR,
+    &partition::COLLECTOR,
+    &capacity::COLLECTOR,
+    &job::COLLECTOR,
+    &queue::COLLECTOR,
+    &blocked::COLLECTOR,
+    &lifecycle::COLLECTOR,
+    &controller::COLLECTOR,
+    &scheduler::COLLECTOR,
+    &limits::COLLECTOR,
+    &fairshare::COLLECTOR,
+    &license::COLLECTOR,
+    &reservation::COLLECTOR,
+];
+
+pub struct Collector {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// What it reads, besides the configuration. Its gauges are written again only when one of
+    /// these changes, and it succeeds only when all of them were read.
+    pub sources: &'static [Source],
+    /// Whether it needs the jobs within the job limit, with their text.
+    pub lists_jobs: bool,
+    pub families: &'static [&'static Family],
+    /// Writes what is so now, and leaves out whatever depends on a source that is missing.
+    pub gauges: fn(&Snapshot, &mut Writer),
+    /// Writes what has added up. This stays on the page through an outage.
+    pub counters: fn(&Ledger, &Snapshot, &mut Writer),
+}
+
+impl Collector {
+    const EMPTY: Self = Self {
+        name: "",
+        about: "",
+        sources: &[],
+        lists_jobs: false,
+        families: &[],
+        gauges: |_, _| {},
+        counters: |_, _, _| {},
+    };
+}
+
+const CLUSTER_AND_PARTITION: &[Scope] = &[Scope::Cluster, Scope::Partition];
+
+/// The nodes of the cluster, of each partition or of each class, with the name of each group.
+fn node_groups<'a>(
+    snapshot: &'a Snapshot,
+    nodes: &'a Nodes,
+    scope: Scope,
+) -> Vec<(&'a str, Vec<&'a Node>)> {
+    match scope {
+        Scope::Partition => (snapshot.partitions.iter().flat_map(|all| all.iter()))
+            .map(|partition| {
+                (
+                    partition.name.as_str(),
+                    nodes.within(&partition.nodes).collect(),
+                )
+            })
+            .collect(),
+        Scope::NodeClass => {
+            let mut classes: Vec<_> = nodes
+                .classes
+                .iter()
+                .map(|name| (name.as_str(), Vec::new()))
+                .collect();
+            nodes
+                .all
+                .iter()
+                .for_each(|node| classes[nodes.hardware(node).class].1.push(node));
+            classes
+        }
+        _ => vec![("", nodes.all.iter().collect())],
+    }
+}
+
+fn true_or_false(flag: bool) -> &'static str {
+    if flag { "true" } else { "false" }
+}
+
+/// Fills a family whose only label is the node's name.
+fn per_node<V: Into<Value>>(
+    out: &mut Writer,
+    family: &Family,
+    nodes: &Nodes,
+    value: impl Fn(&Node) -> Option<V>,
+) {
+    let mut series = out.family(family);
+    for node in &nodes.all {
+        if let Some(value) = value(node) {
+            series.sample(&[&node.name], value);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Reservations, current and future.
+
+use std::collections::BTreeMap;
+
+use super::{Collector, true_or_false};
+use crate::exposition::{Family, Value, Writer};
+use crate::model::reservation::Reservation;
+use crate::model::snapshot::{Snapshot, Source};
+
+pub const COLLECTOR: Collector = Collector {
+    name: "reservation",
+    about: "Reservations, current and future",
+    sources: &[Source::Reservations],
+    families: &[&NODES, &START, &END],
+    gauges,
+    ..Collector::EMPTY
+};
+
+const NODES: Family = Family {
+    name: "slurm_reservation_nodes",
+    help: "Nodes in a reservation.",
+    labels: &[("reservation", "upgrade"), ("maintenance", "true")],
+    example: "64",
+    query: "slurm_reservation_nodes and slurm_reservation_start_timestamp_seconds <= time()",
+    ..Family::GAUGE
+};
+
+const START: Family = Family {
+    name: "slurm_reservation_start_timestamp_seconds",
+    help: "When a reservation starts.",
+    example: "1767225600",
+    query: r#"slurm_reservation_start_timestamp_seconds{maintenance="true"} - time() > 0"#,
+    ..NODES
+};
+
+const END: Family = Family {
+    name: "slurm_reservation_end_timestamp_seconds",
+    help: "When a reservation ends.",
+    example: "1767254400",
+    query: "slurm_reservation_end_timestamp_seconds - time()",
+    ..NODES
+};
+
+fn gauges(snapshot: &Snapshot, out: &mut Writer) {
+    let reservations: BTreeMap<[&str; 2], &Reservation> =
+        (snapshot.reservations.iter().flat_map(|all| all.iter()))
+            .map(|reservation| {
+                (
+                    [&reservation.name, true_or_false(reservation.maintenance)],
+                    reservation,
+                )
+            })
+            .collect();
+    let mut fill = |family, value: fn(&Reservation) -> Value| {
+        let mut series = out.family(family);
+        reservations
+            .iter()
+            .for_each(|(labels, reservation)| series.sample(labels, value(reservation)));
+    };
+    fill(&NODES, |reservation| reservation.node_count.into());
+    fill(&START, |reservation| reservation.start.into());
+    fill(&END, |reservation| reservation.end.into());
+}

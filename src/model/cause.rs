@@ -1,0 +1,117 @@
+//! Why a job waits: Slurm's two hundred reasons, grouped by who can do something about them.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cause {
+    Capacity,
+    Nodes,
+    Limit,
+    License,
+    Dependency,
+    Held,
+    BeginTime,
+    Reservation,
+    Partition,
+    Invalid,
+    Other,
+}
+
+impl Cause {
+    /// In the order of the variants.
+    pub const LABELS: [&str; 11] = [
+        "capacity",
+        "nodes",
+        "limit",
+        "license",
+        "dependency",
+        "held",
+        "begin_time",
+        "reservation",
+        "partition",
+        "invalid",
+        "other",
+    ];
+
+    pub fn label(self) -> &'static str {
+        Self::LABELS[self as usize]
+    }
+
+    /// Whether more working nodes would help.
+    pub fn wants_nodes(self) -> bool {
+        matches!(self, Self::Capacity | Self::Nodes)
+    }
+
+    /// `None` for a reason that this build has not heard of.
+    pub fn of(reason: &str) -> Option<Self> {
+        Some(match reason {
+            "Resources" | "Priority" | "None" => Self::Capacity,
+            "ReqNodeNotAvail" | "NodeDown" | "FrontEndDown" | "Constraints" => Self::Nodes,
+            "Licenses" => Self::License,
+            "Dependency" => Self::Dependency,
+            "JobHeldUser" | "JobHeldAdmin" | "JobHoldMaxRequeue" => Self::Held,
+            "BeginTime" => Self::BeginTime,
+            "Reservation" | "ReservationDeleted" => Self::Reservation,
+            "PartitionDown" | "PartitionInactive" => Self::Partition,
+            "DependencyNeverSatisfied"
+            | "BadConstraints"
+            | "PartitionNodeLimit"
+            | "PartitionTimeLimit"
+            | "PartitionConfig"
+            | "MaxMemPerLimit"
+            | "InvalidAccount"
+            | "InvalidQOS"
+            | "AccountNotAllowed"
+            | "QOSNotAllowed"
+            | "ReservationInvalid" => Self::Invalid,
+            "Prolog"
+            | "Cleaning"
+            | "SchedDefer"
+            | "SystemFailure"
+            | "JobLaunchFailure"
+            | "NonZeroExitCode"
+            | "RaisedSignal"
+            | "TimeLimit"
+            | "InactiveLimit"
+            | "DeadLine"
+            | "OutOfMemory"
+            | "BlockMaxError"
+            | "BlockFreeAction"
+            | "BurstBufferResources"
+            | "BurstBufferStageIn"
+            | "BurstBufferOperation"
+            | "PowerNotAvail"
+            | "PowerReserved"
+            | "FedJobLock"
+            | "MpiPortsBusy"
+            | "NvidiaImexChannels" => Self::Other,
+            "JobArrayTaskLimit" | "AccountingPolicy" => Self::Limit,
+            _ if ["Assoc", "QOS", "Max"]
+                .iter()
+                .any(|kind| reason.starts_with(kind)) =>
+            {
+                Self::Limit
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// One of Slurm's fixed reason names, never its free text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reason {
+    pub cause: Cause,
+    pub name: &'static str,
+}
+
+impl Reason {
+    pub const ARRAY_THROTTLE: Self = Self {
+        cause: Cause::Limit,
+        name: "JobArrayTaskLimit",
+    };
+
+    pub fn named(name: &'static str) -> Self {
+        Self {
+            cause: Cause::of(name).unwrap_or(Cause::Other),
+            name,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! How the last refresh went.
+
+use std::time::Duration;
+
+use super::snapshot::Source;
+use super::unparsed::Syntax;
+
+#[derive(Clone, Debug, Default)]
+pub struct Health {
+    pub up: bool,
+    /// Why not, in a sentence for people.
+    pub problem: Option<String>,
+    /// Whether every request that `PrivateData` allows us was answered.
+    pub complete: bool,
+    /// `None` while it is not known.
+    pub leader: Option<bool>,
+    /// Whether the cluster's families are ours to export only while we lead.
+    pub leader_only: bool,
+    /// The sources that `PrivateData` can hide; empty while the configuration is not known.
+    pub restricted: Vec<(Source, bool)>,
+    pub collectors: Vec<CollectorHealth>,
+    pub omitted_jobs: Option<usize>,
+    pub hidden_nodes: Option<usize>,
+    pub parse_errors: [u64; Syntax::ALL.len()],
+    pub refreshes: u64,
+    pub interval: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct CollectorHealth {
+    pub name: &'static str,
+    /// `None` if it succeeded.
+    pub problem: Option<String>,
+    pub duration: Option<Duration>,
+    /// Unix seconds on our own clock.
+    pub last_success: Option<f64>,
+}
+
+impl Health {
+    pub fn exports_cluster(&self) -> bool {
+        !self.leader_only || self.leader == Some(true)
+    }
+
+    /// Beside a healthy controller that is not in control.
+    pub fn is_standby(&self) -> bool {
+        self.up && !self.exports_cluster()
+    }
+
+    /// What is left of it when no refresh has finished in time.
+    pub fn overdue(&self, problem: &str) -> Self {
+        let failed = |collector: &CollectorHealth| CollectorHealth {
+            problem: Some(problem.to_owned()),
+            duration: None,
+            ..*collector
+        };
+        Self {
+            up: false,
+            complete: false,
+            problem: Some(problem.to_owned()),
+            leader: self.leader.filter(|_| !self.leader_only),
+            restricted: Vec::new(),
+            collectors: self.collectors.iter().map(failed).collect(),
+            omitted_jobs: None,
+            hidden_nodes: None,
+            ..*self
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! One job record, reduced to what the metrics need.
+
+use super::cause::Reason;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobState {
+    Pending,
+    Running,
+    Suspended,
+    Ended(Outcome),
+    /// A state newer than this build, or a federated job that runs on another cluster.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Completed,
+    Failed,
+    Cancelled,
+    Timeout,
+    OutOfMemory,
+    NodeFail,
+    Preempted,
+    BootFail,
+    Deadline,
+}
+
+impl Outcome {
+    /// In the order of the variants.
+    pub const LABELS: [&str; 9] = [
+        "completed",
+        "failed",
+        "cancelled",
+        "timeout",
+        "out_of_memory",
+        "node_fail",
+        "preempted",
+        "boot_fail",
+        "deadline",
+    ];
+}
+
+/// Where a job stands in the queue, as `squeue` shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueState {
+    Pending,
+    Configuring,
+    Running,
+    Suspended,
+    Completing,
+}
+
+impl QueueState {
+    /// In the order of the variants.
+    pub const LABELS: [&str; 5] = [
+        "pending",
+        "configuring",
+        "running",
+        "suspended",
+        "completing",
+    ];
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Times {
+    /// A requeue sets it anew, so it tells a job's runs apart.
+    pub submit: i64,
+    pub eligible: i64,
+    /// An estimate, or 0, while the job is pending.
+    pub start: i64,
+    /// An estimate, or 0, until the job has ended.
+    pub end: i64,
+    /// The last suspension or resumption, or 0.
+    pub suspend: i64,
+    /// Seconds that the job had run by then.
+    pub run_before_suspend: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Array {
+    /// 0 outside arrays.
+    pub id: u32,
+    /// `None` on the record that holds all the tasks not yet split off.
+    pub task: Option<u32>,
+    /// The `%N` of `--array`, or 0.
+    pub throttle: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub id: u32,
+    pub array: Array,
+    /// How many jobs the record stands for.
+    pub tasks: u32,
+    pub state: JobState,
+    /// Slurm's name for the base state: `RUNNING`, never `COMPLETING`.
+    pub state_name: &'static str,
+    /// As `squeue -o %T` prints it, where a flag hides the base state.
+    pub display_state: &'static str,
+    pub reason: &'static Reason,
+    pub completing: bool,
+    pub configuring: bool,
+    /// Chosen for preemption, and in its grace time.
+    pub preempting: bool,
+    pub backfilled: bool,
+    /// Whether this run was given nodes. Slurm also gives a start time to a job that is cancelled
+    /// while it waits.
+    pub ran: bool,
+    pub restarts: u32,
+    pub priority: u32,
+    pub times: Times,
+    pub links: Links,
+}
+
+/// What [`super::jobs::JobsBuilder`] adds to a job: mostly indexes into the tables of its `Jobs`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Links {
+    pub partitions: u32,
+    pub account: u32,
+    pub qos: u32,
+    pub user: u32,
+    pub shape: u32,
+    /// Pending tasks that the array's throttle would hold back even with nodes free.
+    pub throttled: u32,
+}
+
+impl Job {
+    pub fn queue_state(&self) -> Option<QueueState> {
+        Some(match self.state {
+            _ if self.completing => QueueState::Completing,
+            JobState::Pending => QueueState::Pending,
+            JobState::Running if self.configuring => QueueState::Configuring,
+            JobState::Running => QueueState::Running,
+            JobState::Suspended => QueueState::Suspended,
+            JobState::Ended(_) | JobState::Other => return None,
+        })
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.state == JobState::Pending && !self.completing
+    }
+
+    pub fn is_active(&self) -> bool {
+        matches!(self.state, JobState::Running | JobState::Suspended)
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        match self.state {
+            JobState::Ended(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    /// The waiting tasks of this record by what holds them back. No part is empty.
+    pub fn blocked_tasks(&self) -> impl Iterator<Item = (&'static Reason, u64)> {
+        let waiting = if self.is_waiting() { self.tasks } else { 0 };
+        let throttled = self.links.throttled;
+        [
+            (self.reason, waiting - throttled),
+            (&Reason::ARRAY_THROTTLE, throttled),
+        ]
+        .into_iter()
+        .filter(|(_, tasks)| *tasks > 0)
+        .map(|(reason, tasks)| (reason, tasks.into()))
+    }
+
+    /// Seconds for which this run had its CPUs, up to `until`: suspensions do not count.
+    pub fn run_time(&self, until: i64) -> i64 {
+        let Times {
+            start,
+            suspend,
+            run_before_suspend,
+            ..
+        } = self.times;
+        match self.state {
+            JobState::Suspended => run_before_suspend,
+            _ if suspend > 0 => run_before_suspend + (until - suspend).max(0),
+            _ => (until - start).max(0),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The things that jobs hold and ask for, and sums of them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+/// The `resource` and `model` labels of a series.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resource {
+    pub name: Cow<'static, str>,
+    /// Empty where there is none, or any will do.
+    pub model: Cow<'static, str>,
+}
+
+impl Resource {
+    pub const CPU: Self = Self::plain("cpu");
+    pub const MEMORY: Self = Self::plain("memory");
+    pub const NODE: Self = Self::plain("node");
+    /// What every cluster has, in the order of their ids.
+    pub const BASIC: [Self; 3] = [Self::CPU, Self::MEMORY, Self::NODE];
+
+    const fn plain(name: &'static str) -> Self {
+        Self {
+            name: Cow::Borrowed(name),
+            model: Cow::Borrowed(""),
+        }
+    }
+
+    pub fn gres(name: &str, model: &str) -> Self {
+        // A site may call a GRES `memory`; it must not be added to the real thing.
+        let taken = Self::BASIC.iter().any(|basic| basic.name == name);
+        let name = if taken {
+            format!("gres/{name}")
+        } else {
+            name.to_owned()
+        };
+        Self {
+            name: name.into(),
+            model: model.to_owned().into(),
+        }
+    }
+
+    pub fn license(name: &str) -> Self {
+        Self {
+            name: format!("license/{name}").into(),
+            model: "".into(),
+        }
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.name == "gpu"
+    }
+
+    pub fn is_license(&self) -> bool {
+        self.name.starts_with("license/")
+    }
+
+    /// Whether a request for `self` can be met with `offered`.
+    pub fn accepts(&self, offered: &Self) -> bool {
+        self.name == offered.name && (self.model.is_empty() || self.model == offered.model)
+    }
+
+    /// Base units in one of ours: bytes in a MiB for memory.
+    pub fn unit(&self) -> u64 {
+        if self.name == Self::MEMORY.name {
+            1 << 20
+        } else {
+            1
+        }
+    }
+}
+
+pub type Amounts = BTreeMap<Resource, u64>;
+
+pub fn add(amounts: &mut Amounts, resource: &Resource, amount: u64) {
+    match amounts.get_mut(resource) {
+        Some(sum) => *sum = sum.saturating_add(amount),
+        None => drop(amounts.insert(resource.clone(), amount)),
+    }
+}
+
+/// A resource's place in one [`ResourceTable`]. Sums over many records index by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceId(u32);
+
+impl ResourceId {
+    pub const CPU: Self = Self(0);
+    pub const MEMORY: Self = Self(1);
+    pub const NODE: Self = Self(2);
+}
+
+#[derive(Clone, Debug)]
+pub struct ResourceTable {
+    resources: Vec<Resource>,
+    ids: HashMap<Resource, ResourceId>,
+}
+
+impl Default for ResourceTable {
+    fn default() -> Self {
+        let mut table = Self {
+            resources: Vec::new(),
+            ids: HashMap::default(),
+        };
+        for basic in Resource::BASIC {
+            table.id(basic);
+        }
+        table
+    }
+}
+
+impl ResourceTable {
+    pub fn id(&mut self, resource: Resource) -> ResourceId {
+        *self.ids.entry(resource).or_insert_with_key(|resource| {
+            self.resources.push(resource.clone());
+            ResourceId(self.resources.len() as u32 - 1)
+        })
+    }
+}
+
+impl std::ops::Index<ResourceId> for ResourceTable {
+    type Output = Resource;
+
+    fn index(&self, id: ResourceId) -> &Resource {
+        &self.resources[id.0 as usize]
+    }
+}
+
+/// `N` sums for each resource that has been added to, even if only with zero.
+#[derive(Clone, Debug, Default)]
+pub struct Tally<const N: usize>(Vec<Option<[u64; N]>>);
+
+impl<const N: usize> Tally<N> {
+    pub fn add(&mut self, id: ResourceId, column: usize, amount: u64) {
+        let index = id.0 as usize;
+        if self.0.len() <= index {
+            self.0.resize(index + 1, None);
+        }
+        let sum = &mut self.0[index].get_or_insert([0; N])[column];
+        *sum = sum.saturating_add(amount);
+    }
+
+    pub fn add_times(&mut self, amounts: &[(ResourceId, u64)], column: usize, times: u64) {
+        for &(id, amount) in amounts {
+            self.add(id, column, amount.saturating_mul(times));
+        }
+    }
+
+    pub fn named(&self, table: &ResourceTable) -> BTreeMap<Resource, [u64; N]> {
+        let rows = table.resources.iter().zip(&self.0);
+        rows.filter_map(|(resource, sums)| Some((resource.clone(), (*sums)?)))
+            .collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Everything that one refresh knows about the cluster.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::accounting::Accounting;
+use super::config::{Config, Controller};
+use super::jobs::Jobs;
+use super::license::License;
+use super::node::Nodes;
+use super::partition::Partition;
+use super::reservation::Reservation;
+use super::statistics::Statistics;
+
+/// A kind of record, which costs one RPC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Config,
+    Pings,
+    Statistics,
+    Accounting,
+    Partitions,
+    Nodes,
+    Reservations,
+    Licenses,
+    Jobs,
+}
+
+impl Source {
+    pub const ALL: [Self; 9] = [
+        Self::Config,
+        Self::Pings,
+        Self::Statistics,
+        Self::Accounting,
+        Self::Partitions,
+        Self::Nodes,
+        Self::Reservations,
+        Self::Licenses,
+        Self::Jobs,
+    ];
+
+    pub fn label(self) -> &'static str {
+        [
+            "configuration",
+            "pings",
+            "statistics",
+            "usage",
+            "partitions",
+            "nodes",
+            "reservations",
+            "licenses",
+            "jobs",
+        ][self as usize]
+    }
+}
+
+/// A source that was not read, for whatever reason, is `None`. One that has not changed keeps its
+/// allocation from one snapshot to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub config: Option<Arc<Config>>,
+    pub controllers: Option<Arc<Vec<Controller>>>,
+    pub statistics: Option<Arc<Statistics>>,
+    /// Empty on a cluster without slurmdbd.
+    pub accounting: Option<Arc<Accounting>>,
+    pub partitions: Option<Arc<Vec<Partition>>>,
+    pub nodes: Option<Arc<Nodes>>,
+    pub reservations: Option<Arc<Vec<Reservation>>>,
+    pub licenses: Option<Arc<Vec<License>>>,
+    pub jobs: Option<Arc<Jobs>>,
+    pub users: Arc<UserNames>,
+    /// Jobs tried in each of the main scheduler's latest cycles, which takes two readings to know.
+    pub main_scheduler_depth: Option<f64>,
+    /// When the refresh ended, on the controller's clock.
+    pub time: i64,
+}
+
+impl Snapshot {
+    pub fn has(&self, source: Source) -> bool {
+        self.address(source).is_some()
+    }
+
+    /// Whether both snapshots hold the very same records of `source`, or neither has any.
+    pub fn shares(&self, other: &Self, source: Source) -> bool {
+        self.address(source) == other.address(source)
+    }
+
+    fn address(&self, source: Source) -> Option<*const ()> {
+        fn of<T>(records: &Option<Arc<T>>) -> Option<*const ()> {
+            records.as_ref().map(|records| Arc::as_ptr(records).cast())
+        }
+        match source {
+            Source::Config => of(&self.config),
+            Source::Pings => of(&self.controllers),
+            Source::Statistics => of(&self.statistics),
+            Source::Accounting => of(&self.accounting),
+            Source::Partitions => of(&self.partitions),
+            Source::Nodes => of(&self.nodes),
+            Source::Reservations => of(&self.reservations),
+            Source::Licenses => of(&self.licenses),
+            Source::Jobs => of(&self.jobs),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UserNames(pub HashMap<u32, String>);
+
+impl UserNames {
+    /// The user's name, or else the uid.
+    pub fn label(&self, uid: u32) -> String {
+        self.0.get(&uid).cloned().unwrap_or_else(|| uid.to_string())
+    }
+}

@@ -1,0 +1,67 @@
+//! One reading of what `sdiag` shows. Durations are in microseconds.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
+    /// The controller's clock.
+    pub time: i64,
+    /// When its daily counts last began from zero; 0 just after it has started.
+    pub counting_since: i64,
+    pub server_threads: u64,
+    pub agents: u64,
+    pub agent_threads: u64,
+    pub agent_queue: u64,
+    pub dbd_queue: u64,
+    /// In the order of [`JOB_EVENTS`].
+    pub job_events: [u64; 5],
+    /// Unlike the other job counts, this one survives midnight.
+    pub backfilled_jobs: u64,
+    pub backfilled_jobs_today: u64,
+    pub backfilled_het_jobs: u64,
+    pub main: Scheduler,
+    pub backfill: Scheduler,
+    /// Jobs that backfill looked at, over all cycles and in the last.
+    pub backfill_depth_sum: u64,
+    pub backfill_last_depth: u64,
+    /// Those of the last cycle that it tried to place.
+    pub backfill_last_attempts: u64,
+    pub rpcs_by_type: BTreeMap<Cow<'static, str>, Rpcs>,
+    pub rpcs_by_user: BTreeMap<u32, Rpcs>,
+}
+
+pub const JOB_EVENTS: [&str; 5] = ["submitted", "started", "completed", "cancelled", "failed"];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scheduler {
+    pub cycles: u64,
+    pub cycle_time: u64,
+    pub last_cycle_time: u64,
+    pub attempts: u64,
+    pub queue_length: u64,
+    /// Why cycles ended. Empty before Slurm 23.11.
+    pub exits: BTreeMap<&'static str, u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rpcs {
+    pub calls: u64,
+    pub time: u64,
+}
+
+impl Statistics {
+    /// Requests to cancel or alter jobs. Slurm carries some out, such as cancelling part of an
+    /// array, without marking its job table as changed.
+    pub fn job_commands(&self) -> u64 {
+        [
+            "REQUEST_KILL_JOB",
+            "REQUEST_KILL_JOBS",
+            "REQUEST_UPDATE_JOB",
+        ]
+        .iter()
+        .filter_map(|name| self.rpcs_by_type.get(*name))
+        .map(|rpcs| rpcs.calls)
+        .sum()
+    }
+}

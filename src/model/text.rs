@@ -1,0 +1,100 @@
+//! Slurm's bytes as label text.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+pub const MAX_LABEL_BYTES: usize = 256;
+
+/// Replaces invalid UTF-8, and cuts at [`MAX_LABEL_BYTES`] between two characters.
+pub fn label(bytes: &[u8]) -> Cow<'_, str> {
+    let cut = |text: &str| {
+        (0..=text.len().min(MAX_LABEL_BYTES))
+            .rfind(|&end| text.is_char_boundary(end))
+            .unwrap_or(0)
+    };
+    match lossy(bytes) {
+        Cow::Borrowed(text) => Cow::Borrowed(&text[..cut(text)]),
+        Cow::Owned(mut text) => {
+            text.truncate(cut(&text));
+            Cow::Owned(text)
+        }
+    }
+}
+
+/// [`String::from_utf8_lossy`], with a faster path for valid text.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// Numbers distinct names. Names that become equal as labels get one number, and so one series.
+#[derive(Default)]
+pub struct Interner<'a> {
+    by_bytes: HashMap<&'a [u8], u32>,
+    by_label: HashMap<String, u32>,
+    names: Vec<String>,
+}
+
+impl<'a> Interner<'a> {
+    pub fn intern(&mut self, bytes: &'a [u8]) -> u32 {
+        *self.by_bytes.entry(bytes).or_insert_with(|| {
+            *self
+                .by_label
+                .entry(label(bytes).into_owned())
+                .or_insert_with_key(|name| {
+                    self.names.push(name.clone());
+                    self.names.len() as u32 - 1
+                })
+        })
+    }
+
+    pub fn into_names(self) -> Vec<String> {
+        self.names
+    }
+}
+
+/// Splits at each `separator` that is outside round and square brackets.
+pub fn split_outside_brackets(
+    text: &str,
+    separators: impl Fn(char) -> bool,
+) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    text.split(move |c| {
+        match c {
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && separators(c)
+    })
+    .filter(|item| !item.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn names_that_differ_only_in_invalid_bytes_share_a_number() {
+        let mut interner = Interner::default();
+        let numbers = [&b"a\xfe"[..], b"b", b"a\xff"].map(|name| interner.intern(name));
+        assert_eq!(numbers, [0, 1, 0]);
+        assert_eq!(interner.into_names(), ["a\u{fffd}", "b"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn a_label_is_the_longest_prefix_that_fits(bytes in prop::collection::vec(any::<u8>(), 0..400)) {
+            let whole = String::from_utf8_lossy(&bytes);
+            let cut = label(&bytes);
+            prop_assert!(cut.len() <= MAX_LABEL_BYTES && whole.starts_with(&*cut));
+            if let Some(next) = whole[cut.len()..].chars().next() {
+                prop_assert!(cut.len() + next.len_utf8() > MAX_LABEL_BYTES);
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Strings from Slurm that we could not understand.
+
+use super::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Syntax {
+    Gres,
+    Tres,
+    Hostlist,
+    Constraint,
+    License,
+}
+
+impl Syntax {
+    pub const ALL: [Self; 5] = [
+        Self::Gres,
+        Self::Tres,
+        Self::Hostlist,
+        Self::Constraint,
+        Self::License,
+    ];
+
+    pub fn label(self) -> &'static str {
+        ["gres", "tres", "hostlist", "constraint", "license"][self as usize]
+    }
+
+    pub fn rejects(self, input: &str) -> Unparsed {
+        Unparsed {
+            syntax: self,
+            text: text::label(input.as_bytes()).into_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unparsed {
+    pub syntax: Syntax,
+    pub text: String,
+}
+
+/// What one reading of Slurm could not parse.
+#[derive(Debug, Default)]
+pub struct Problems(pub Vec<Unparsed>);
+
+impl Problems {
+    /// The value, or `None` with the failure kept for the log and the self-metric.
+    pub fn note<T>(&mut self, result: Result<T, Unparsed>) -> Option<T> {
+        result.map_err(|unparsed| self.0.push(unparsed)).ok()
+    }
+}

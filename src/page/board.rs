@@ -1,0 +1,131 @@
+//! Where the Slurm thread leaves each page, and the server finds it.
+//!
+//! A call into libslurm can hang for ever, so it is the reader who decides that a page is too old.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::Page;
+use crate::server::{Body, Content};
+use crate::settings::Timing;
+
+/// How long a request waits for a refresh while the page that we have says that Slurm is down.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Board {
+    state: Mutex<State>,
+    changed: Condvar,
+    timing: Timing,
+    /// Whether the whole page has been asked for compressed since it was published.
+    wants_gzip: AtomicBool,
+}
+
+struct State {
+    page: Arc<Page>,
+    /// When the next refresh is or was to begin. Without an interval, a request sets it.
+    due: Option<Instant>,
+    began: Option<Instant>,
+}
+
+impl Board {
+    pub fn new(page: Page, timing: Timing) -> Self {
+        let state = State {
+            page: Arc::new(page),
+            due: Some(Instant::now()),
+            began: None,
+        };
+        Self {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            timing,
+            wants_gzip: AtomicBool::new(false),
+        }
+    }
+
+    /// Returns when it is time to read Slurm.
+    pub fn begin_refresh(&self) {
+        let waited = self
+            .changed
+            .wait_while(self.lock(), |state| state.due.is_none());
+        let due = waited.unwrap_or_else(PoisonError::into_inner).due;
+        thread::sleep(due.map_or(Duration::ZERO, |due| {
+            due.saturating_duration_since(Instant::now())
+        }));
+        self.lock().began = Some(Instant::now());
+    }
+
+    pub fn refresh_began(&self) -> Option<Instant> {
+        self.lock().began
+    }
+
+    pub fn publish(&self, page: Page, next: Instant) {
+        if self.wants_gzip.swap(false, Ordering::Relaxed) {
+            page.compress();
+        }
+        let state = State {
+            page: Arc::new(page),
+            due: Some(next).filter(|_| !self.reads_on_demand()),
+            began: None,
+        };
+        let replaced = std::mem::replace(&mut *self.lock(), state);
+        self.changed.notify_all();
+        // Freeing a page takes a while, so it happens outside the lock.
+        drop(replaced);
+    }
+
+    fn reads_on_demand(&self) -> bool {
+        self.timing.interval.is_zero()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn current(&self) -> Arc<Page> {
+        let mut state = self.lock();
+        let refreshes = state.page.health.refreshes;
+        if self.reads_on_demand() || refreshes == 0 {
+            let due = *state.due.get_or_insert_with(Instant::now);
+            self.changed.notify_all();
+            let patience = if state.page.health.up {
+                self.timing.timeout
+            } else {
+                PATIENCE.min(self.timing.timeout)
+            };
+            let left =
+                (state.began.unwrap_or(due) + patience).saturating_duration_since(Instant::now());
+            let waited = self.changed.wait_timeout_while(state, left, |state| {
+                state.page.health.refreshes == refreshes
+            });
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            if state.page.health.refreshes == refreshes && state.page.health.up {
+                return state.page.overdue(self.timing.timeout);
+            }
+        }
+        match state.began.or(state.due) {
+            Some(since) if since.elapsed() > self.timing.timeout => {
+                state.page.overdue(self.timing.timeout)
+            }
+            _ => Arc::clone(&state.page),
+        }
+    }
+}
+
+impl Content for Board {
+    fn metrics(&self, collectors: &[String], gzip: bool) -> Result<Body, String> {
+        let body = self.current().metrics(collectors, gzip);
+        self.wants_gzip
+            .fetch_or(gzip && collectors.is_empty(), Ordering::Relaxed);
+        body
+    }
+
+    fn status_page(&self) -> String {
+        self.current().status()
+    }
+
+    fn readiness(&self) -> Result<(), String> {
+        self.current().health.problem.clone().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,126 @@
+//! A piece of the page, compressed at most once however many pages and scrapes it is part of.
+
+use std::io::Write;
+use std::sync::{Arc, OnceLock};
+
+use flate2::write::DeflateEncoder;
+use flate2::{Compression, Crc};
+
+use crate::server::Body;
+
+/// Past this level a page shrinks by a sixth more, for three times the CPU.
+const LEVEL: Compression = Compression::new(2);
+/// Deflate, no flags, no time, made on Unix.
+const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3];
+const EMPTY_FINAL_BLOCK: [u8; 2] = [3, 0];
+
+#[derive(Default)]
+pub struct Section {
+    text: Arc<Vec<u8>>,
+    /// Whole deflate blocks, none of them final, so that sections can follow each other.
+    deflated: OnceLock<(Arc<Vec<u8>>, Crc)>,
+}
+
+impl Section {
+    pub fn new(mut text: Vec<u8>) -> Self {
+        text.shrink_to_fit();
+        Self {
+            text: Arc::new(text),
+            deflated: OnceLock::new(),
+        }
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    pub fn compress(&self) -> &(Arc<Vec<u8>>, Crc) {
+        self.deflated.get_or_init(|| {
+            let mut crc = Crc::new();
+            crc.update(&self.text);
+            (
+                Arc::new(if self.text.is_empty() {
+                    Vec::new()
+                } else {
+                    deflate(&self.text)
+                }),
+                crc,
+            )
+        })
+    }
+}
+
+fn deflate(text: &[u8]) -> Vec<u8> {
+    let mut encoder = DeflateEncoder::new(Vec::with_capacity(text.len() / 8), LEVEL);
+    encoder
+        .write_all(text)
+        .and_then(|()| encoder.flush())
+        .expect("writing to memory cannot fail");
+    let mut blocks = std::mem::take(encoder.get_mut());
+    blocks.shrink_to_fit();
+    blocks
+}
+
+/// One gzip member, not one for each section: some clients stop after the first.
+pub fn join<'a>(sections: impl Iterator<Item = &'a Section>, gzip: bool) -> Body {
+    let sections = sections.filter(|section| !section.text.is_empty());
+    if !gzip {
+        return Body {
+            parts: sections.map(|section| Arc::clone(&section.text)).collect(),
+        };
+    }
+    let mut parts = vec![Arc::new(GZIP_HEADER.to_vec())];
+    let mut whole = Crc::new();
+    for (blocks, crc) in sections.map(Section::compress) {
+        parts.push(Arc::clone(blocks));
+        whole.combine(crc);
+    }
+    let trailer = [
+        &EMPTY_FINAL_BLOCK[..],
+        &whole.sum().to_le_bytes(),
+        &whole.amount().to_le_bytes(),
+    ];
+    parts.push(Arc::new(trailer.concat()));
+    Body { parts }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn gunzip(body: &Body) -> Vec<u8> {
+        let stream: Vec<u8> = body
+            .parts
+            .iter()
+            .flat_map(|part| part.iter().copied())
+            .collect();
+        let mut text = Vec::new();
+        flate2::read::GzDecoder::new(&stream[..])
+            .read_to_end(&mut text)
+            .unwrap();
+        text
+    }
+
+    #[test]
+    fn a_second_scrape_gets_the_same_compressed_bytes() {
+        let noise = (0..300_000_u32).map(|index| (index.wrapping_mul(index) >> 9) as u8);
+        let section = Section::new(noise.collect());
+        let [first, second] = [(); 2].map(|()| join([&section].into_iter(), true));
+        assert!(Arc::ptr_eq(&first.parts[1], &second.parts[1]));
+        assert!(gunzip(&second) == section.text());
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn any_sections_make_one_gzip_stream(texts in prop::collection::vec("[ab\n]{0,200}", 0..4)) {
+            let sections: Vec<Section> = texts.iter().map(|text| Section::new(text.clone().into())).collect();
+            prop_assert_eq!(gunzip(&join(sections.iter(), true)), texts.concat().into_bytes());
+        }
+    }
+}

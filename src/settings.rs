@@ -1,0 +1,41 @@
+//! What the administrator has chosen.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::metrics::Collector;
+use crate::model::snapshot::Source;
+use crate::server::ListenAddress;
+
+pub struct Settings {
+    pub listen_address: ListenAddress,
+    pub web_config: Option<PathBuf>,
+    pub timing: Timing,
+    /// Tables with more records than this are asked for only if they have changed.
+    pub reuse_above: usize,
+    pub collectors: Vec<&'static Collector>,
+    pub job_limit: usize,
+    pub class_features: Vec<String>,
+    pub leader_only: bool,
+    pub once: bool,
+    pub log_level: log::LevelFilter,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// Zero reads Slurm when we are scraped.
+    pub interval: Duration,
+    pub timeout: Duration,
+    pub stuck_timeout: Duration,
+    pub max_duty: f64,
+}
+
+impl Settings {
+    pub fn wants(&self, source: Source) -> bool {
+        (self.collectors.iter()).any(|collector| collector.sources.contains(&source))
+    }
+
+    pub fn lists_jobs(&self) -> bool {
+        self.collectors.iter().any(|collector| collector.lists_jobs)
+    }
+}

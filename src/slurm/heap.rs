@@ -1,0 +1,24 @@
+//! The C allocator, which libslurm shares with us.
+
+pub struct Usage {
+    pub in_use: u64,
+    /// Held by the allocator for reuse. Pages that it has given back to the kernel still count.
+    pub free: u64,
+}
+
+pub fn usage() -> Usage {
+    // `mallinfo2` would be wider, but needs a newer glibc than EL8's. These wrap at 4 GiB.
+    // SAFETY: it has no preconditions.
+    let info = unsafe { libc::mallinfo() };
+    let bytes = |field: i32| u64::from(field as u32);
+    Usage {
+        in_use: bytes(info.uordblks) + bytes(info.hblkhd),
+        free: bytes(info.fordblks),
+    }
+}
+
+/// Gives free pages back to the kernel. Without this, the largest reply would stay resident.
+pub fn release() {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::malloc_trim(0) };
+}

@@ -1,0 +1,249 @@
+//! `slurm_load_jobs`
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use slurm_sys as sys;
+
+use super::client::if_changed;
+use super::reply::{Reply, View, c_bytes, has, known};
+use super::{Client, Error, Stamped, release};
+use crate::model::cause::Reason;
+use crate::model::job::{Array, Job, JobState, Links, Outcome, Times};
+use crate::model::jobs::{JobOptions, JobRecord, JobText, Jobs, JobsBuilder};
+use crate::model::shape::{Memory, Request, ShapeRecord, Sizes};
+use crate::model::text;
+use crate::model::unparsed::Problems;
+
+type Record<'a> = View<'a, sys::slurm_job_info_t>;
+
+/// `SHOW_DETAIL` would cost the controller half as much again, and `gres_total` comes without it.
+const FLAGS: u16 = sys::SHOW_ALL as u16;
+
+/// More than twice what any release defines.
+const REASON_CODES: u32 = 512;
+
+impl Client {
+    /// `None` if nothing has changed since `stamp`; 0 asks for them regardless.
+    pub fn jobs(
+        &self,
+        stamp: i64,
+        options: JobOptions,
+        problems: &mut Problems,
+    ) -> Result<Option<Stamped<Jobs>>, Error> {
+        // SAFETY: the free function is the one for this message.
+        let reply = unsafe {
+            Reply::load(
+                |out| sys::slurm_load_jobs(stamp, out, FLAGS),
+                sys::slurm_free_job_info_msg,
+            )
+        };
+        let Some(reply) = if_changed(reply)? else {
+            return Ok(None);
+        };
+        let records = reply
+            .view()
+            .records(|reply| (reply.job_array, reply.record_count));
+        let mut builder = JobsBuilder::new(records.iter().len(), problems);
+        let mut state_names = HashMap::default();
+        for record in records.iter() {
+            let bits = record.job_state;
+            let names = state_names
+                .entry(bits)
+                .or_insert_with(|| [bits & sys::JOB_STATE_BASE as u32, bits].map(state_name));
+            let job = job(record, *names);
+            builder.push(JobRecord {
+                partitions: record.bytes(|job| job.partition),
+                account: record.bytes(|job| job.account),
+                qos: record.bytes(|job| job.qos),
+                uid: record.user_id,
+                shape: shape(record, job.ran),
+                job,
+            });
+        }
+        let jobs = builder.finish(options, |index| job_text(records.at(index)));
+        Ok(Some(Stamped {
+            records: jobs,
+            stamp: reply.view().last_update,
+        }))
+    }
+}
+
+fn job(record: Record<'_>, [state_name, display_state]: [&'static str; 2]) -> Job {
+    let state = state(record.job_state);
+    let completing = has(record.job_state, sys::JOB_COMPLETING);
+    let ran = match state {
+        JobState::Running | JobState::Suspended => true,
+        // A completing job lists only the nodes that it has not yet left.
+        _ if completing => !record.bytes(|job| job.tres_alloc_str).is_empty(),
+        JobState::Ended(_) => !record.bytes(|job| job.nodes).is_empty(),
+        JobState::Pending | JobState::Other => false,
+    };
+    let reasons = reasons();
+    Job {
+        id: release::job_id(record),
+        array: Array {
+            id: record.array_job_id,
+            task: known(record.array_task_id).map(|_| record.array_task_id),
+            throttle: record.array_max_tasks,
+        },
+        tasks: tasks(record),
+        state,
+        state_name,
+        display_state,
+        reason: &reasons[release::job_reason(record).min(reasons.len() - 1)],
+        completing,
+        configuring: has(record.job_state, sys::JOB_CONFIGURING),
+        // Gang scheduling also sets the time, and leaves it set when it resumes the job.
+        preempting: state == JobState::Running && record.preempt_time > record.suspend_time,
+        backfilled: has(record.bitflags, sys::BACKFILL_SCHED),
+        ran,
+        restarts: record.restart_cnt.into(),
+        priority: record.priority,
+        times: Times {
+            submit: record.submit_time,
+            eligible: record.eligible_time,
+            start: record.start_time,
+            end: record.end_time,
+            suspend: record.suspend_time,
+            run_before_suspend: record.pre_sus_time,
+        },
+        links: Links::default(),
+    }
+}
+
+/// The array's own text is cut short, but its bitmap is exact.
+fn tasks(record: Record<'_>) -> u32 {
+    if record.array_bitmap.is_null() {
+        return 1;
+    }
+    // SAFETY: the bitmap belongs to the reply, and is only read.
+    unsafe { sys::slurm_bit_set_count(record.array_bitmap) as u32 }
+}
+
+fn state(bits: u32) -> JobState {
+    JobState::Ended(match u64::from(bits) & sys::JOB_STATE_BASE {
+        _ if has(bits, sys::JOB_REVOKED) => return JobState::Other,
+        sys::JOB_PENDING => return JobState::Pending,
+        sys::JOB_RUNNING => return JobState::Running,
+        sys::JOB_SUSPENDED => return JobState::Suspended,
+        sys::JOB_COMPLETE => Outcome::Completed,
+        sys::JOB_FAILED => Outcome::Failed,
+        sys::JOB_CANCELLED => Outcome::Cancelled,
+        sys::JOB_TIMEOUT => Outcome::Timeout,
+        sys::JOB_OOM => Outcome::OutOfMemory,
+        sys::JOB_NODE_FAIL => Outcome::NodeFail,
+        sys::JOB_PREEMPTED => Outcome::Preempted,
+        sys::JOB_BOOT_FAIL => Outcome::BootFail,
+        sys::JOB_DEADLINE => Outcome::Deadline,
+        _ => return JobState::Other,
+    })
+}
+
+fn state_name(bits: u32) -> &'static str {
+    // SAFETY: it returns a static string for any number.
+    std::str::from_utf8(unsafe { c_bytes(sys::slurm_job_state_string(bits)) }).unwrap_or("?")
+}
+
+/// By code. A code that this release does not define is named by its number.
+fn reasons() -> &'static [Reason] {
+    static REASONS: OnceLock<Vec<Reason>> = OnceLock::new();
+    let reason = |code: u32| {
+        // SAFETY: the string is copied before the next call can overwrite it.
+        let name = text::lossy(unsafe { c_bytes(release::reason_string(code)) }).into_owned();
+        Reason::named(
+            if name == "InvalidReason" {
+                code.to_string()
+            } else {
+                name
+            }
+            .leak(),
+        )
+    };
+    REASONS.get_or_init(|| (0..REASON_CODES).map(reason).collect())
+}
+
+fn shape(record: Record<'_>, ran: bool) -> ShapeRecord<'_> {
+    ShapeRecord {
+        tres: record.bytes(|job| {
+            if ran {
+                job.tres_alloc_str
+            } else {
+                job.tres_req_str
+            }
+        }),
+        gres: if ran {
+            record.bytes(|job| job.gres_total)
+        } else {
+            &[]
+        },
+        licenses: release::job_licenses(record),
+        features: record.bytes(|job| job.features),
+        request: (!ran).then(|| Request {
+            gres_per_job: record.bytes(|job| job.tres_per_job),
+            gres_per_node: record.bytes(|job| job.tres_per_node),
+            gres_per_socket: record.bytes(|job| job.tres_per_socket),
+            gres_per_task: record.bytes(|job| job.tres_per_task),
+            cpus_per_gres: record.bytes(|job| job.cpus_per_tres),
+            memory_per_gres: record.bytes(|job| job.mem_per_tres),
+            sizes: sizes(record),
+        }),
+    }
+}
+
+fn sizes(record: Record<'_>) -> Sizes {
+    let count = |field: u32| known(field).map_or(0, |_| field);
+    let small = |field: u16| known(field).map_or(0, |_| field);
+    Sizes {
+        nodes: count(record.num_nodes),
+        max_nodes: count(record.max_nodes),
+        tasks: count(record.num_tasks),
+        tasks_given: has(record.bitflags, sys::JOB_NTASKS_SET),
+        tasks_per_gpu: small(record.ntasks_per_tres),
+        sockets_per_node: small(record.sockets_per_node),
+        cpus_per_node: small(record.pn_min_cpus).max(small(record.cpus_per_task)),
+        memory: match known(record.pn_min_memory).map_or(0, |memory| memory & !sys::MEM_PER_CPU) {
+            0 => Memory::All,
+            mib if has(record.pn_min_memory, sys::MEM_PER_CPU) => Memory::PerCpu(mib),
+            mib => Memory::PerNode(mib),
+        },
+        exclusive: u64::from(record.shared) == sys::JOB_SHARED_NONE,
+        has_reservation: !record.resv_name.is_null(),
+    }
+}
+
+fn job_text(record: Record<'_>) -> JobText<'_> {
+    JobText {
+        name: record.bytes(|job| job.name),
+        standard_output: record.bytes(|job| job.std_out),
+        standard_error: record.bytes(|job| job.std_err),
+        array_tasks: record.bytes(|job| job.array_task_str),
+        hosts: record.bytes(|job| job.nodes),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::cause::Cause;
+
+    #[test]
+    fn every_reason_of_this_release_has_a_cause() {
+        let defined: Vec<&str> = reasons()
+            .iter()
+            .map(|reason| reason.name)
+            .filter(|name| name.parse::<u32>().is_err())
+            .collect();
+        assert!(defined.len() > 190, "only {} reasons", defined.len());
+        assert_eq!(
+            reasons().last().unwrap().name,
+            "511",
+            "the table must reach past the last reason"
+        );
+        let unknown: Vec<&&str> = defined
+            .iter()
+            .filter(|name| Cause::of(name).is_none())
+            .collect();
+        assert!(unknown.is_empty(), "give these a cause: {unknown:?}");
+    }
+}

@@ -1,0 +1,140 @@
+//! `slurm_load_node`
+
+use slurm_sys as sys;
+
+use super::client::if_changed;
+use super::reply::{Reply, View, c_bytes, has, known};
+use super::{Client, Error, Stamped, release};
+use crate::model::node::{HardwareRecord, Node, Nodes, NodesBuilder, UseRecord};
+use crate::model::node_state::{BaseState, NodeState};
+use crate::model::text;
+use crate::model::unparsed::Problems;
+
+/// Hidden partitions' nodes, `GresUsed`, and the MIXED state as `sinfo` derives it. FUTURE nodes are
+/// asked for only to tell them from those that the controller hides.
+const FLAGS: u16 = (sys::SHOW_ALL | sys::SHOW_DETAIL | sys::SHOW_MIXED | sys::SHOW_FUTURE) as u16;
+
+const MAX_RESERVATION_CHARS: usize = 50;
+
+impl Client {
+    /// `None` if nothing has changed since `stamp`; 0 asks for them regardless.
+    pub fn nodes(
+        &self,
+        stamp: i64,
+        class_features: &[String],
+        problems: &mut Problems,
+    ) -> Result<Option<Stamped<Nodes>>, Error> {
+        // SAFETY: the free function is the one for this message.
+        let reply = unsafe {
+            Reply::load(
+                |out| sys::slurm_load_node(stamp, out, FLAGS),
+                sys::slurm_free_node_info_msg,
+            )
+        };
+        let Some(reply) = if_changed(reply)? else {
+            return Ok(None);
+        };
+        let records = reply
+            .view()
+            .records(|reply| (reply.node_array, reply.record_count));
+        let mut builder = NodesBuilder::new(class_features, problems);
+        for record in records.iter() {
+            if record.name.is_null() {
+                builder.skip_nameless();
+            } else if u64::from(record.node_state) & sys::NODE_STATE_BASE == sys::NODE_STATE_FUTURE
+            {
+                builder.skip_future();
+            } else {
+                builder.push(node(record), hardware(record), used(record));
+            }
+        }
+        Ok(Some(Stamped {
+            records: builder.finish(),
+            stamp: reply.view().last_update,
+        }))
+    }
+}
+
+fn node(record: View<'_, sys::node_info_t>) -> Node {
+    let state = state(record.node_state);
+    let os_free_memory = known(record.free_mem);
+    // Later releases give an unknown load as 0, but slurmd reports load and memory together.
+    let load = known(record.cpu_load).filter(|&load| load > 0 || os_free_memory.is_some());
+    let reason = record.label(|node| node.reason);
+    Node {
+        name: record.label(|node| node.name),
+        address: record.label(|node| node.node_addr),
+        instance_id: text::label(release::node_instance_id(record)).into_owned(),
+        reservation: text::label(release::node_reservation(record))
+            .chars()
+            .take(MAX_RESERVATION_CHARS)
+            .collect(),
+        comment: record.label(|node| node.comment),
+        reason_time: Some(record.reason_time).filter(|&time| time > 0 && !reason.is_empty()),
+        reason,
+        last_busy: Some(record.last_busy).filter(|&time| time > 0),
+        load: load.map(|hundredths| hundredths as f64 / 100.0),
+        os_free_memory,
+        weight: record.weight.into(),
+        state,
+        ..Node::default()
+    }
+}
+
+fn hardware(record: View<'_, sys::node_info_t>) -> HardwareRecord<'_> {
+    HardwareRecord {
+        cpus: record.cpus.into(),
+        usable_cpus: record.cpus_efctv.into(),
+        memory: record.real_memory,
+        usable_memory: record
+            .real_memory
+            .saturating_sub(known(record.mem_spec_limit).unwrap_or(0)),
+        gres: record.bytes(|node| node.gres),
+        features: record.bytes(|node| node.features),
+    }
+}
+
+fn used(record: View<'_, sys::node_info_t>) -> UseRecord<'_> {
+    let (cpus, memory) = release::node_allocation(record);
+    UseRecord {
+        cpus,
+        memory,
+        gres: record.bytes(|node| node.gres_used),
+        counts_shared_devices: release::COUNTS_SHARED_DEVICES,
+    }
+}
+
+fn state(bits: u32) -> NodeState {
+    // SAFETY: it returns a static string for any number.
+    let name = unsafe { c_bytes(sys::slurm_node_state_string(bits)) };
+    NodeState {
+        name: text::lossy(name).to_ascii_lowercase(),
+        base: match u64::from(bits) & sys::NODE_STATE_BASE {
+            sys::NODE_STATE_DOWN => BaseState::Down,
+            sys::NODE_STATE_IDLE => BaseState::Idle,
+            sys::NODE_STATE_ALLOCATED => BaseState::Allocated,
+            sys::NODE_STATE_ERROR => BaseState::Error,
+            sys::NODE_STATE_MIXED => BaseState::Mixed,
+            _ => BaseState::Unknown,
+        },
+        drain: has(bits, sys::NODE_STATE_DRAIN),
+        maintenance: has(bits, sys::NODE_STATE_MAINT),
+        reserved: has(bits, sys::NODE_STATE_RES),
+        completing: has(bits, sys::NODE_STATE_COMPLETING),
+        fail: has(bits, sys::NODE_STATE_FAIL),
+        planned: has(bits, sys::NODE_STATE_PLANNED),
+        not_responding: has(bits, sys::NODE_STATE_NO_RESPOND),
+        invalid: has(bits, sys::NODE_STATE_INVALID_REG),
+        cloud: has(bits, sys::NODE_STATE_CLOUD),
+        reboot: has(
+            bits,
+            sys::NODE_STATE_REBOOT_REQUESTED | sys::NODE_STATE_REBOOT_ISSUED,
+        ),
+        power_down: has(bits, sys::NODE_STATE_POWER_DOWN),
+        power_drain: has(bits, sys::NODE_STATE_POWER_DRAIN),
+        power_up: has(bits, sys::NODE_STATE_POWER_UP),
+        powered_down: has(bits, sys::NODE_STATE_POWERED_DOWN),
+        powering_down: has(bits, sys::NODE_STATE_POWERING_DOWN),
+        powering_up: has(bits, sys::NODE_STATE_POWERING_UP),
+    }
+}

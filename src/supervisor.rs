@@ -1,0 +1,93 @@
+//! Ends the process when it is asked to, or when the Slurm thread cannot go on.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+use std::{io, thread};
+
+use humantime::format_duration;
+use sd_notify::NotifyState;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::page::{self, Board};
+use crate::settings::Timing;
+use crate::slurm::exit_now;
+
+const TICK: Duration = Duration::from_secs(1);
+
+/// A call into libslurm cannot be cancelled, and we hold nothing that must be saved, so we leave
+/// at once.
+pub fn stop_on_signal() -> io::Result<()> {
+    let mut signals = Signals::new([SIGTERM, SIGINT])?;
+    spawn("signals", move || {
+        let signal = signals
+            .forever()
+            .next()
+            .and_then(signal_hook::low_level::signal_name);
+        log::info!("stopping on {}", signal.unwrap_or("a signal"));
+        exit_now(0)
+    })
+}
+
+/// Tells systemd that we are ready and alive, and reports a refresh that hangs.
+pub fn watch(board: Arc<Board>, timing: Timing) -> io::Result<()> {
+    let watchdog = sd_notify::watchdog_enabled();
+    let tick = watchdog
+        .map_or(TICK, |limit| TICK.min(limit / 4))
+        .min(timing.timeout / 2);
+    if let Err(error) = sd_notify::notify(&[NotifyState::Ready]) {
+        log::warn!("cannot tell systemd that we are ready: {error}");
+    }
+    spawn("supervisor", move || {
+        let mut reported = None;
+        // Counted in ticks, so that time for which the whole process was stopped is left out.
+        let mut watched = (None, Duration::ZERO);
+        loop {
+            thread::sleep(tick);
+            let began = board.refresh_began();
+            watched = (
+                began,
+                if began.is_some() && began == watched.0 {
+                    watched.1 + tick
+                } else {
+                    Duration::ZERO
+                },
+            );
+            if watched.1 >= timing.stuck_timeout {
+                log::error!(
+                    "a refresh has hung for {}; exiting, so as to be restarted",
+                    format_duration(timing.stuck_timeout)
+                );
+                exit_now(1);
+            }
+            if watched.1 >= timing.timeout && reported != began {
+                log::error!("{}", page::overdue_cause(timing.timeout));
+                reported = began;
+            }
+            if watchdog.is_some() {
+                // If systemd cannot hear us it restarts us, which is all that could be done.
+                let _ = sd_notify::notify(&[NotifyState::Watchdog]);
+            }
+        }
+    })
+}
+
+/// Fails the process after `timeout`, unless the result has been dropped by then.
+pub fn exit_unless_dropped(timeout: Duration) -> io::Result<Sender<()>> {
+    let (guard, dropped) = mpsc::channel();
+    spawn("deadline", move || {
+        if dropped.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
+            log::error!("{}", page::overdue_cause(timeout));
+            exit_now(1);
+        }
+    })?;
+    Ok(guard)
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(work)
+        .map(drop)
+}
