@@ -15,6 +15,8 @@ pub struct Settings {
     pub reuse_above: usize,
     pub collectors: Vec<&'static Collector>,
     pub job_limit: usize,
+    /// Whether `slurm_job_info` has `user_mail`, as only the nebius profile wants.
+    pub with_mail: bool,
     pub class_features: Vec<String>,
     pub leader_only: bool,
     pub once: bool,

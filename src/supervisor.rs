@@ -1,6 +1,7 @@
 //! Ends the process when it is asked to, or when the Slurm thread cannot go on.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 use std::{io, thread};
@@ -40,7 +41,6 @@ pub fn watch(board: Arc<Board>, timing: Timing) -> io::Result<()> {
         log::warn!("cannot tell systemd that we are ready: {error}");
     }
     spawn("supervisor", move || {
-        let mut reported = None;
         // Counted in ticks, so that time for which the whole process was stopped is left out.
         let mut watched = (None, Duration::ZERO);
         loop {
@@ -61,9 +61,8 @@ pub fn watch(board: Arc<Board>, timing: Timing) -> io::Result<()> {
                 );
                 exit_now(1);
             }
-            if watched.1 >= timing.timeout && reported != began {
-                log::error!("{}", page::overdue_cause(timing.timeout));
-                reported = began;
+            if watched.1 >= timing.timeout {
+                note_lateness(Some(timing.timeout));
             }
             if watchdog.is_some() {
                 // If systemd cannot hear us it restarts us, which is all that could be done.
@@ -71,6 +70,16 @@ pub fn watch(board: Arc<Board>, timing: Timing) -> io::Result<()> {
             }
         }
     })
+}
+
+/// Logs the first of a row of refreshes that miss their timeout, whichever thread notices it.
+/// `None` ends the row.
+pub fn note_lateness(missed: Option<Duration>) {
+    static LATE: AtomicBool = AtomicBool::new(false);
+    let was_late = LATE.swap(missed.is_some(), Ordering::Relaxed);
+    if let Some(timeout) = missed.filter(|_| !was_late) {
+        log::error!("{}", page::overdue_cause(timeout));
+    }
 }
 
 /// Fails the process after `timeout`, unless the result has been dropped by then.

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, value_parser};
 use log::LevelFilter;
 
-use super::values;
+use super::{peers, values};
 use crate::metrics::COLLECTORS;
+use crate::metrics::compat::Profile;
 use crate::server::ListenAddress;
 use crate::slurm;
 
@@ -34,6 +35,7 @@ fn general() -> impl IntoIterator<Item = Arg> {
             "Where to serve: :port, host:port or [v6]:port",
         )
         .value_parser(str::parse::<ListenAddress>)
+        .aliases(peers::LISTEN_FLAGS)
         .default_value(":9341"),
         option(
             "web.config.file",
@@ -80,7 +82,16 @@ fn refresh() -> impl IntoIterator<Item = Arg> {
 }
 
 fn collectors() -> impl IntoIterator<Item = Arg> {
+    // An options file may leave the variable empty.
+    let profiles = Profile::ALL.map(|profile| PossibleValue::new(profile.name()));
+    let profiles = profiles
+        .into_iter()
+        .chain([PossibleValue::new("").hide(true)]);
     let options = [
+        option("compat", "PROFILES", "Also export these other exporters' names, comma-separated")
+            .value_parser(PossibleValuesParser::new(profiles))
+            .value_delimiter(',')
+            .action(ArgAction::Append),
         option("collector.job.limit", "RECORDS", "Job records that get series of their own: running, then ended, then pending by priority. 0 is no limit")
             .value_parser(values::count)
             .default_value("10000"),

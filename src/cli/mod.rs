@@ -1,6 +1,7 @@
 //! The command line, and the environment variables that stand in for it.
 
 mod flags;
+mod peers;
 mod values;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ use clap::parser::ValueSource;
 pub use flags::command;
 
 use crate::metrics::COLLECTORS;
+use crate::metrics::compat::Profile;
 use crate::settings::{Settings, Timing};
 
 const MIN_DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -20,7 +22,7 @@ const MIN_DEFAULT_STUCK_TIMEOUT: Duration = Duration::from_secs(300);
 /// Exits on a bad flag, and after `--help` or `--version`.
 pub(crate) fn settings() -> Settings {
     let matches = command()
-        .try_get_matches()
+        .try_get_matches_from(peers::translate(std::env::args_os()))
         .unwrap_or_else(|error| exit(&error));
     read(&matches)
 }
@@ -47,6 +49,10 @@ fn read(matches: &ArgMatches) -> Settings {
     let collectors = COLLECTORS.iter().copied().filter(|collector| {
         switch(matches, &format!("collector.{}", collector.name)).unwrap_or(by_default)
     });
+    let named: Vec<&String> = matches.get_many("compat").into_iter().flatten().collect();
+    let mut profiles = Profile::ALL.to_vec();
+    profiles.retain(|profile| named.iter().any(|name| *name == profile.name()));
+    let compat = profiles.iter().map(|profile| profile.collector(&profiles));
     let features = matches
         .get_many::<String>("node-class.features")
         .into_iter()
@@ -61,7 +67,8 @@ fn read(matches: &ArgMatches) -> Settings {
             max_duty: defaulted(matches, "refresh-max-duty"),
         },
         reuse_above: defaulted(matches, "refresh-reuse-above"),
-        collectors: collectors.collect(),
+        collectors: collectors.chain(compat).collect(),
+        with_mail: profiles.contains(&Profile::Nebius),
         job_limit: match defaulted(matches, "collector.job.limit") {
             0 => usize::MAX,
             limit => limit,
@@ -102,6 +109,7 @@ mod tests {
         let words = ["slurm-exporter"]
             .into_iter()
             .chain(line.split_whitespace());
+        let words = peers::translate(words.map(Into::into));
         read(&command().try_get_matches_from(words).unwrap())
     }
 
@@ -135,6 +143,13 @@ mod tests {
             names("--collector.disable-defaults --collector.license"),
             ["license"]
         );
+    }
+
+    #[test]
+    fn profiles_are_added_once_each() {
+        let line = "--collector.disable-defaults --compat=rivosinc,nebius --compat nebius";
+        assert_eq!(names(line), ["nebius", "rivosinc"]);
+        assert_eq!(names("--collector.disable-defaults --compat=").len(), 0);
     }
 
     #[test]

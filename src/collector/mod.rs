@@ -25,6 +25,7 @@ use crate::model::snapshot::{Snapshot, Source};
 use crate::page::{self, Chapters, Page};
 use crate::settings::Settings;
 use crate::slurm::Client;
+use crate::supervisor;
 
 pub struct Refresher<'a> {
     client: Client,
@@ -166,11 +167,15 @@ impl<'a> Refresher<'a> {
             Err(errors) if !standby => Some(verdict::outage(errors, hosts)),
             _ if took > timeout => Some(Trouble {
                 key: "late".to_owned(),
-                level: log::Level::Error,
+                // `note_lateness` tells of it, as a rule while we are still blocked.
+                level: log::Level::Debug,
                 message: page::overdue_cause(timeout),
             }),
             _ => None,
         };
+        if search.found.is_ok() || standby {
+            supervisor::note_lateness((took > timeout).then_some(timeout));
+        }
         let health = &mut self.health;
         health.up = outage.is_none();
         health.complete = health.up && reading.errors.is_empty();

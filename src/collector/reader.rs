@@ -231,6 +231,7 @@ impl<'a> Reader<'a> {
             } else {
                 0
             },
+            with_mail: settings.with_mail,
             count_shares: slurm::COUNTS_SHARED_DEVICES,
         };
         let asked = self.clock.now();

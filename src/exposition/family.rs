@@ -44,6 +44,10 @@ impl Scope {
 }
 
 #[derive(Debug)]
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "only the catalogue reads examples and queries")
+)]
 pub struct Family {
     /// `SCOPE` stands for each of `scopes`.
     pub name: &'static str,

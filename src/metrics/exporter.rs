@@ -11,6 +11,7 @@ use crate::model::health::Health;
 use crate::model::unparsed::Syntax;
 use crate::slurm::{self, heap};
 
+#[cfg(test)]
 pub const FAMILIES: &[&Family] = &[
     &UP,
     &LEADER,

@@ -20,7 +20,7 @@ pub const COLLECTOR: Collector = Collector {
 
 const INFO: Family = Family {
     name: "slurm_job_info",
-    help: "A job record; always 1. The pending tasks of an array share one. Times are Unix seconds, and include Slurm's estimates.",
+    help: "A job record; always 1. The pending tasks of an array share one. Times are Unix seconds, and include Slurm's estimates. `user_mail` comes only with --compat=nebius.",
     labels: &[
         ("job_id", "4711"),
         ("job_state", "RUNNING"),
@@ -39,6 +39,7 @@ const INFO: Family = Family {
         ("start_time", "1767225660"),
         ("end_time", "1767312060"),
         ("finished_time", ""),
+        ("user_mail", ""),
     ],
     query: r#"slurm_job_resource{resource="gpu"} * on (job_id) group_left (user_name, job_name) slurm_job_info"#,
     ..Family::GAUGE
@@ -158,7 +159,11 @@ fn info(snapshot: &Snapshot, jobs: &Jobs, out: &mut Writer) {
             time(&mut start, job.times.start),
             end,
             if job.outcome().is_some() { end } else { "" },
+            listed.mail.filter(|mail| mail != user).unwrap_or_default(),
         ];
-        series.sample(&labels, true);
+        series.sample(
+            &labels[..labels.len() - usize::from(listed.mail.is_none())],
+            true,
+        );
     }
 }

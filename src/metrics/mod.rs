@@ -5,6 +5,7 @@ mod blocked;
 mod capacity;
 #[cfg(test)]
 mod catalogue;
+pub mod compat;
 mod controller;
 pub mod exporter;
 mod fairshare;
@@ -49,6 +50,7 @@ pub struct Collector {
     pub sources: &'static [Source],
     /// Whether it needs the jobs within the job limit, with their text.
     pub lists_jobs: bool,
+    #[cfg_attr(not(test), expect(dead_code, reason = "for the catalogue"))]
     pub families: &'static [&'static Family],
     /// Writes what is so now, and leaves out whatever depends on a source that is missing.
     pub gauges: fn(&Snapshot, &mut Writer),

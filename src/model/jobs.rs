@@ -32,6 +32,7 @@ pub struct JobText<'a> {
     pub standard_error: &'a [u8],
     /// The tasks of an array's pending record: `1-5%2`.
     pub array_tasks: &'a [u8],
+    pub mail: &'a [u8],
     pub hosts: &'a [u8],
 }
 
@@ -41,7 +42,7 @@ pub struct Listed {
     /// An index into [`Jobs::all`].
     job: usize,
     /// Where each piece of its text starts in [`Jobs::text`], and where the last one ends.
-    bounds: [usize; 6],
+    bounds: [usize; 7],
 }
 
 pub struct ListedJob<'a> {
@@ -50,6 +51,8 @@ pub struct ListedJob<'a> {
     pub standard_output: &'a str,
     pub standard_error: &'a str,
     pub array_tasks: &'a str,
+    /// `None` unless [`JobOptions::with_mail`].
+    pub mail: Option<&'a str>,
     hosts: &'a str,
 }
 
@@ -80,6 +83,7 @@ pub struct Jobs {
     pub resources: ResourceTable,
     /// Shards and MPS held on each host, if [`JobOptions::count_shares`].
     pub shares: Vec<(String, Resource, u64)>,
+    with_mail: bool,
     listed: Vec<Listed>,
     text: String,
 }
@@ -117,7 +121,8 @@ impl Jobs {
                 standard_output: piece(1),
                 standard_error: piece(2),
                 array_tasks: piece(3),
-                hosts: piece(4),
+                mail: self.with_mail.then(|| piece(4)),
+                hosts: piece(5),
             }
         })
     }
@@ -131,6 +136,7 @@ impl Jobs {
 pub struct JobOptions {
     /// How many records get their own series.
     pub limit: usize,
+    pub with_mail: bool,
     pub count_shares: bool,
 }
 
@@ -208,6 +214,7 @@ impl<'a> JobsBuilder<'a> {
         jobs.partitions = self.partitions.into_names();
         jobs.accounts = self.accounts.into_names();
         jobs.qos = self.qos.into_names();
+        jobs.with_mail = options.with_mail;
         apply_throttles(&mut jobs.all);
 
         let mut hosts_of = |text: JobText<'_>| {
@@ -217,12 +224,13 @@ impl<'a> JobsBuilder<'a> {
         };
         for index in select(&jobs.all, options.limit) {
             let text = text_of(index);
-            let mut bounds = [jobs.text.len(); 6];
+            let mut bounds = [jobs.text.len(); 7];
             let pieces = [
                 text.name,
                 text.standard_output,
                 text.standard_error,
                 text.array_tasks,
+                if options.with_mail { text.mail } else { &[] },
             ];
             for (piece, end) in pieces.into_iter().zip(&mut bounds[1..]) {
                 jobs.text.push_str(&text::label(piece));
@@ -232,7 +240,7 @@ impl<'a> JobsBuilder<'a> {
                 jobs.text.push_str(&host);
                 jobs.text.push(',');
             }
-            bounds[5] = jobs.text.len();
+            bounds[6] = jobs.text.len();
             jobs.listed.push(Listed { job: index, bounds });
         }
         if options.count_shares {

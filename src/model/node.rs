@@ -34,6 +34,16 @@ pub struct Hardware {
     pub class: usize,
 }
 
+impl Hardware {
+    pub fn usable_cpus(&self) -> u64 {
+        self.capacity[0].1
+    }
+
+    pub fn usable_memory(&self) -> u64 {
+        self.capacity[1].1
+    }
+}
+
 /// What jobs hold on a node, as Slurm reports it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct UseRecord<'a> {
@@ -67,6 +77,14 @@ pub struct Node {
 impl Node {
     pub fn health(&self) -> Health {
         self.state.health(&self.reason)
+    }
+
+    pub fn allocated_cpus(&self) -> Option<u64> {
+        self.allocated[0]
+    }
+
+    pub fn allocated_memory(&self) -> Option<u64> {
+        self.allocated[1]
     }
 }
 

@@ -93,6 +93,8 @@ pub struct Page {
     chapters: Chapters,
     exporter: Section,
     overdue: OnceLock<Arc<Page>>,
+    /// The cluster's part of the status page.
+    overview: OnceLock<String>,
 }
 
 impl Page {
@@ -104,6 +106,7 @@ impl Page {
             chapters,
             exporter: Section::new(out.into_bytes()),
             overdue: OnceLock::new(),
+            overview: OnceLock::new(),
         }
     }
 
@@ -163,6 +166,8 @@ impl Page {
     }
 
     fn status(&self) -> String {
-        status::render(&self.chapters.snapshot, &self.health)
+        let snapshot = &self.chapters.snapshot;
+        let overview = self.overview.get_or_init(|| status::overview(snapshot));
+        status::render(snapshot, overview, &self.health)
     }
 }

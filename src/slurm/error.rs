@@ -58,8 +58,8 @@ impl Error {
     fn new(code: c_int, logged: &str) -> Self {
         let mut message = match code {
             ..=0 => "the request failed".to_owned(),
-            // SAFETY: slurm_strerror returns a static string for any number.
             _ => {
+                // SAFETY: slurm_strerror returns a static string for any number.
                 String::from_utf8_lossy(unsafe { c_bytes(sys::slurm_strerror(code)) }).into_owned()
             }
         };

@@ -218,6 +218,7 @@ fn job_text(record: Record<'_>) -> JobText<'_> {
         standard_output: record.bytes(|job| job.std_out),
         standard_error: record.bytes(|job| job.std_err),
         array_tasks: record.bytes(|job| job.array_task_str),
+        mail: record.bytes(|job| job.mail_user),
         hosts: record.bytes(|job| job.nodes),
     }
 }

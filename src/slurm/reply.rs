@@ -153,10 +153,10 @@ impl<'a, T> Records<'a, T> {
 /// # Safety
 /// `string` must be null, or a C string that stays as it is for `'a`.
 pub unsafe fn c_bytes<'a>(string: *const c_char) -> &'a [u8] {
-    // SAFETY: promised by the caller.
     if string.is_null() {
         &[]
     } else {
+        // SAFETY: promised by the caller.
         unsafe { CStr::from_ptr(string) }.to_bytes()
     }
 }

@@ -1,24 +1,109 @@
-//! The status page at `/`.
+//! The status page at `/`: one document, without scripts or outside assets.
+
+mod capacity;
+mod failures;
+mod html;
+mod queue;
+
+use std::fmt::{self, Write};
+use std::time::SystemTime;
+
+use html::{Age, Text};
 
 use crate::model::health::Health;
 use crate::model::snapshot::Snapshot;
 
-/// `snapshot` holds only what the last refresh read, so in an outage or on a standby it is empty.
-pub fn render(snapshot: &Snapshot, health: &Health) -> String {
-    let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;");
-    let cluster = escape(
-        snapshot
-            .config
-            .as_ref()
-            .map_or("Slurm", |config| &config.cluster_name),
-    );
-    let state = escape(
-        health
-            .problem
-            .as_deref()
-            .unwrap_or("The controller answers."),
-    );
-    format!(
-        "<!doctype html><meta charset=utf-8><title>{cluster}</title><h1>{cluster}</h1><p>{state}<p><a href=metrics>Metrics</a>"
+const STYLE: &str = include_str!("style.css");
+
+/// The cluster's sections. `snapshot` holds only what the last refresh read, so in an outage or on
+/// a standby there are none.
+pub fn overview(snapshot: &Snapshot) -> String {
+    written(|out| {
+        if let Some(nodes) = &snapshot.nodes {
+            capacity::write(out, snapshot, nodes)?;
+        }
+        out.push_str("<div class=columns>");
+        if let Some(jobs) = &snapshot.jobs {
+            queue::write(out, jobs)?;
+        }
+        if let Some(nodes) = &snapshot.nodes {
+            failures::write(out, nodes, snapshot.time)?;
+        }
+        out.write_str("</div>")
+    })
+}
+
+pub fn render(snapshot: &Snapshot, overview: &str, health: &Health) -> String {
+    let config = snapshot.config.as_ref();
+    let cluster = Text(config.map_or("Slurm", |config| &config.cluster_name));
+    let alarm = if health.up { "" } else { "No data: " };
+    written(|out| {
+        write!(
+            out,
+            "<!doctype html><html lang=en><meta charset=utf-8>\
+             <meta name=viewport content='width=device-width,initial-scale=1'>\
+             <meta http-equiv=refresh content=30>\
+             <title>{alarm}{cluster} · slurm-exporter</title><style>{STYLE}</style><body>"
+        )?;
+        banner(out, health)?;
+        write!(out, "<header><h1>{cluster}</h1> <p class=note>")?;
+        if let Some(config) = config {
+            write!(out, "Slurm {} · ", Text(&config.version))?;
+        }
+        write!(
+            out,
+            "slurm-exporter {} · <a href=metrics>Metrics</a></p></header>{overview}",
+            env!("CARGO_PKG_VERSION")
+        )?;
+        if health.is_standby() {
+            Ok(())
+        } else {
+            collectors(out, health)
+        }
+    })
+}
+
+fn written(write: impl FnOnce(&mut String) -> fmt::Result) -> String {
+    let mut text = String::new();
+    write(&mut text).expect("writing to memory cannot fail");
+    text
+}
+
+fn banner(out: &mut String, health: &Health) -> fmt::Result {
+    let partial = (health.collectors.iter()).find_map(|collector| collector.problem.as_deref());
+    let (class, headline, detail) = match (&health.problem, partial) {
+        (Some(problem), _) => ("outage", "Slurm cannot be read.", problem.as_str()),
+        _ if health.is_standby() => (
+            "notice",
+            "This host's controller is a standby.",
+            "The exporter beside the controller in control reports the cluster.",
+        ),
+        (None, Some(problem)) => ("notice", "Part of the cluster cannot be read.", problem),
+        (None, None) => return Ok(()),
+    };
+    write!(
+        out,
+        "<div role=alert class='banner {class}'><b>{headline}</b> <p>{}</p></div>",
+        Text(detail)
     )
+}
+
+fn collectors(out: &mut String, health: &Health) -> fmt::Result {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    out.push_str("<section id=collectors><h2>Collectors</h2><ul>");
+    for collector in &health.collectors {
+        write!(out, "<li>{} ", collector.name)?;
+        match &collector.problem {
+            Some(problem) => write!(out, "<b class=bad title='{}'>failed</b>", Text(problem))?,
+            None => out.push_str("<b class=good>ok</b>"),
+        }
+        match collector.last_success {
+            Some(time) => {
+                let age = Age(now.as_secs_f64() - time);
+                write!(out, " <span class=note>read {age} ago</span>")?;
+            }
+            None => out.push_str(" <span class=note>never read</span>"),
+        }
+    }
+    out.write_str("</ul></section>")
 }
