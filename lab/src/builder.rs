@@ -11,6 +11,7 @@ pub struct ClusterBuilder {
     pub(crate) real_nodes: Vec<(String, Port)>,
     pub(crate) accounting: bool,
     pub(crate) backup: bool,
+    pub(crate) own_clock: bool,
 }
 
 impl ClusterBuilder {
@@ -20,6 +21,7 @@ impl ClusterBuilder {
             real_nodes: Vec::new(),
             accounting: false,
             backup: false,
+            own_clock: false,
         }
     }
 
@@ -114,6 +116,12 @@ impl ClusterBuilder {
     /// The backup takes over after `SlurmctldTimeout`, 10 seconds.
     pub fn backup(mut self) -> Self {
         self.backup = true;
+        self
+    }
+
+    /// Gives all of the cluster's programs a wall clock that [`Cluster::set_clock`] steps.
+    pub fn own_clock(mut self) -> Self {
+        self.own_clock = true;
         self
     }
 

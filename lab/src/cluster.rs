@@ -93,6 +93,15 @@ impl Cluster {
         self.simulated.hold_job_ends(hold);
     }
 
+    /// Steps the cluster's wall clock to so many seconds ahead of the real one.
+    #[track_caller]
+    pub fn set_clock(&self, seconds: i64) {
+        let clock = self.site.clock.as_ref();
+        clock
+            .expect("this needs ClusterBuilder::own_clock")
+            .set_offset(seconds);
+    }
+
     /// Restarts the controllers without their saved state: no jobs, and job ids from 1 again.
     pub fn restart_clean(&self) {
         self.controllers.iter().for_each(Daemon::kill);
@@ -140,7 +149,7 @@ impl Cluster {
 
     pub(crate) fn launch(plan: ClusterBuilder) -> Self {
         let mut config = plan.config;
-        let site = Arc::new(Site::new(plan.backup));
+        let site = Arc::new(Site::new(plan.backup, plan.own_clock));
         let admin = Client::new(Arc::clone(&site));
         let simulated = SimulatedNodes::start(&site);
         config.settle(&site, simulated.port());

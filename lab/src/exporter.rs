@@ -14,7 +14,6 @@ use crate::daemon::Daemon;
 use crate::http::{self, Response};
 use crate::page::Page;
 use crate::program::{Args, Finished};
-use crate::site::NSS_WRAPPER;
 use crate::wait::Outcome;
 
 const DEFAULT_FLAGS: [(&str, &str); 3] = [
@@ -102,14 +101,7 @@ impl ExporterBuilder {
             command.arg(format!("--{flag}={value}"));
         }
         command.args(&self.args);
-        let is_disguised = command.get_envs().any(|(name, _)| name == "LD_PRELOAD");
-        for (name, value) in &self.env {
-            let mut value = value.clone();
-            if is_disguised && name == "LD_PRELOAD" {
-                value.push(format!(":{NSS_WRAPPER}"));
-            }
-            command.env(name, value);
-        }
+        command.envs(self.env.iter().cloned());
         command
     }
 

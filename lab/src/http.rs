@@ -1,6 +1,6 @@
 //! Plain HTTP requests.
 
-use crate::wait::PATIENCE;
+use crate::wait::patience;
 
 /// A server's answer.
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Response {
 pub(crate) fn get(url: &str) -> Result<Response, String> {
     let fail = |error| format!("GET {url}: {error}");
     let response = minreq::get(url)
-        .with_timeout(PATIENCE.as_secs())
+        .with_timeout(patience().as_secs())
         .send()
         .map_err(fail)?;
     Ok(Response {

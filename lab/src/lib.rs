@@ -19,8 +19,10 @@
 //! begins with `try_`.
 
 mod accounting;
+mod browser;
 mod builder;
 mod client;
+mod clock;
 mod cluster;
 mod config;
 mod daemon;
@@ -38,6 +40,7 @@ mod site;
 mod tools;
 mod wait;
 
+pub use browser::Browser;
 pub use builder::ClusterBuilder;
 pub use client::{Client, NAMELESS, NOBODY};
 pub use cluster::Cluster;

@@ -10,13 +10,14 @@ use std::sync::{Mutex, OnceLock};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, SockaddrIn, sockopt};
 use nix::unistd::gethostname;
 
+use crate::clock::Clock;
 use crate::daemon::Daemon;
 use crate::program::{Finished, missing};
 use crate::sandbox::Sandbox;
 
 /// Gives a process its own host name and hosts file. Unlike a namespace it needs no privilege,
 /// so it also works in containers, in chroots and where AppArmor forbids user namespaces.
-pub(crate) const NSS_WRAPPER: &str = "libnss_wrapper.so";
+const NSS_WRAPPER: &str = "libnss_wrapper.so";
 const OTHER_HOST: &str = "login";
 
 /// The host that a program believes it runs on.
@@ -54,6 +55,7 @@ impl Port {
 pub(crate) struct Site {
     /// One munged for each uid that an ordinary user poses as.
     pub alias_munged: Mutex<BTreeMap<u32, Daemon>>,
+    pub clock: Option<Clock>,
     pub sandbox: Sandbox,
     pub controllers: Vec<String>,
     pub slurmctld_port: Port,
@@ -62,7 +64,7 @@ pub(crate) struct Site {
 
 impl Site {
     /// A lone controller has this machine's name, so programs beside it need no disguise.
-    pub fn new(with_backup: bool) -> Self {
+    pub fn new(with_backup: bool, own_clock: bool) -> Self {
         let controllers = if with_backup {
             vec!["ctl0".to_owned(), "ctl1".to_owned()]
         } else {
@@ -78,6 +80,7 @@ impl Site {
         sandbox.folder("work", 0o1777);
         Self {
             alias_munged: Mutex::default(),
+            clock: own_clock.then(|| Clock::new(&sandbox)),
             sandbox,
             controllers,
             slurmctld_port: Port::reserve(),
@@ -103,14 +106,21 @@ impl Site {
     pub fn place(&self, command: &mut Command, host: Host) {
         let name = self.host_name(host);
         let is_this_machine = self.controllers.len() == 1 && host != Host::Other;
-        if is_this_machine && machine().resolves_to_localhost {
-            return;
+        let mut libraries = Vec::new();
+        if !(is_this_machine && machine().resolves_to_localhost) {
+            require_nss_wrapper();
+            libraries.push(NSS_WRAPPER.to_owned());
+            command
+                .env("NSS_WRAPPER_HOSTS", self.path("hosts"))
+                .env("NSS_WRAPPER_HOSTNAME", name);
         }
-        require_nss_wrapper();
-        command
-            .env("LD_PRELOAD", NSS_WRAPPER)
-            .env("NSS_WRAPPER_HOSTS", self.path("hosts"))
-            .env("NSS_WRAPPER_HOSTNAME", name);
+        if let Some(clock) = &self.clock {
+            libraries.push(clock.library.display().to_string());
+            clock.apply_to(command);
+        }
+        if !libraries.is_empty() {
+            command.env("LD_PRELOAD", libraries.join(":"));
+        }
     }
 }
 

@@ -5,7 +5,14 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// Long enough for a loaded machine. Only a failing test waits this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) fn patience() -> Duration {
+    let chosen = std::env::var("SLURM_LAB_PATIENCE").ok();
+    Duration::from_secs(chosen.map_or(90, |seconds| {
+        seconds
+            .parse()
+            .expect("SLURM_LAB_PATIENCE is a number of seconds")
+    }))
+}
 
 /// What a polled check returns: `true`, `Some(value)` or `Ok(value)` ends the wait.
 pub trait Outcome {
@@ -35,10 +42,11 @@ impl<T, E: Debug> Outcome for Result<T, E> {
     }
 }
 
-/// Polls `check` until it succeeds, and returns its value. Panics after 90 seconds.
+/// Polls `check` until it succeeds, and returns its value. Panics after 90 seconds, or
+/// as many as `SLURM_LAB_PATIENCE` says.
 #[track_caller]
 pub fn eventually<O: Outcome>(what: &str, check: impl FnMut() -> O) -> O::Value {
-    eventually_within(PATIENCE, what, check)
+    eventually_within(patience(), what, check)
 }
 
 /// [`eventually`] with another deadline.

@@ -20,6 +20,8 @@ pub struct Search {
     /// one that we asked is not.
     pub found: Result<(usize, Config), Vec<(usize, Error)>>,
     pub took: Duration,
+    /// Ours is gone and another controller has taken over, so its exporter counts from here on.
+    pub superseded: bool,
     /// For each controller that was pinged, whether it answered, if that can be told.
     pings: Vec<(usize, Option<bool>)>,
 }
@@ -75,6 +77,7 @@ impl Control {
                     return Search {
                         found: Ok((index, config)),
                         took: began.elapsed(),
+                        superseded: false,
                         pings,
                     };
                 }
@@ -90,7 +93,16 @@ impl Control {
         // A busy controller may have needed more than the brief timeout, so they take turns.
         (self.preferred, self.answered_last_time) = ((self.preferred + 1) % count, false);
         errors.sort_by_key(|(index, _)| *index);
+        let is_gone = |(_, error): &(usize, Error)| {
+            matches!(error.failure, Failure::Unreachable | Failure::Silent)
+        };
+        let leads = |index| {
+            client.address(index);
+            client.ping_briefly().and_then(|()| client.config()).is_ok()
+        };
+        let mut rivals = (0..count).filter(|&index| Some(index) != self.local);
         Search {
+            superseded: self.leader_only && errors.iter().all(is_gone) && rivals.any(leads),
             found: Err(errors),
             took: began.elapsed(),
             pings,
@@ -109,6 +121,7 @@ impl Control {
         };
         match &search.found {
             Ok((index, _)) => Some(*index == local),
+            Err(_) if search.superseded => Some(false),
             Err(_) => matches!(
                 self.local_failure(search)?,
                 Failure::Standby | Failure::Unreachable

@@ -121,7 +121,8 @@ impl<'a> Refresher<'a> {
         let Ok((controller, config)) = &search.found else {
             self.reader.forget();
             self.ledger.nodes.interrupt();
-            if self.control.leader_only() && self.control.is_standby(search) {
+            if search.superseded || (self.control.leader_only() && self.control.is_standby(search))
+            {
                 self.ledger.stand_by(self.reader.clock.steady());
             }
             return Reading::default();

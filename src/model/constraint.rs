@@ -30,7 +30,8 @@ enum Operand {
 
 impl Constraint {
     pub fn parse(text: &str) -> Result<Self, Unparsed> {
-        let mut rest = text;
+        // Slurm ignores an operator at the end, which scripts tend to leave there.
+        let mut rest = text.strip_suffix(['&', ',', '|']).unwrap_or(text);
         let constraint = sequence(&mut rest, 0).filter(|_| rest.is_empty());
         constraint.ok_or_else(|| Syntax::Constraint.rejects(text))
     }
@@ -169,10 +170,15 @@ mod tests {
     }
 
     #[test]
+    fn an_operator_at_the_end_is_ignored() {
+        assert_eq!(Constraint::parse("a|b&"), Constraint::parse("a|b"));
+    }
+
+    #[test]
     fn nonsense_is_refused() {
         for text in [
             "",
-            "a&",
+            "a&&",
             "|a",
             "(a",
             "a)",

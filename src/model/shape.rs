@@ -174,7 +174,9 @@ impl Request<'_> {
             .get(&Resource::CPU)
             .copied()
             .unwrap_or(0)
-            .max(weigh(&gres, &cpus_per_gres));
+            .max(weigh(&gres, &cpus_per_gres))
+            // For a range of nodes, Slurm counts the CPUs of one.
+            .max(u64::from(sizes.cpus_per_node) * if sizes.tasks_given { 1 } else { nodes });
         let cpus_each = cpus
             .div_ceil(most_nodes)
             .max(sizes.cpus_per_node.into())
