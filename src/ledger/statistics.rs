@@ -134,7 +134,8 @@ impl StatisticsLedger {
             .map_or(&zero, |last| &last.statistics);
 
         let new_period = before.counting_since != 0 && before.counting_since != now.counting_since;
-        let midnight = before.time.div_euclid(DAY) < now.counting_since.div_euclid(DAY);
+        // A day's first reset is midnight's, although it can come some seconds late.
+        let midnight = before.counting_since.div_euclid(DAY) < now.counting_since.div_euclid(DAY);
         let all_reset = (new_period && !midnight)
             || fell(before.backfilled_jobs, now.backfilled_jobs)
             || table_fell(&before.rpcs_by_type, &now.rpcs_by_type);

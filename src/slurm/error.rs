@@ -91,6 +91,8 @@ fn classify(code: c_int, logged: &str) -> Failure {
         sys::SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR => Failure::Unreachable,
         _ if mentions(&["munge", "sack", "auth_g_create"]) => Failure::Authentication,
         _ if mentions(&["version", "insane message"]) => Failure::Incompatible,
+        // 22.05 answers so when PrivateData hides accounting from a user that it does not know.
+        _ if mentions(&["malformed rpc of type response"]) => Failure::Refused,
         sys::SLURM_PROTOCOL_AUTHENTICATION_ERROR
         | sys::SLURM_PROTOCOL_VERSION_ERROR
         | sys::SLURM_PROTOCOL_INSANE_MSG_LENGTH => Failure::Incompatible,

@@ -301,15 +301,12 @@ fn check_jobs(cluster: &Cluster, page: &Page) {
         }
     }
     expected.check(page);
-    let (minutes, seconds) = cluster
-        .job_field(1, "%M")
-        .split_once(':')
-        .map(|(m, s)| (m.to_owned(), s.to_owned()))
-        .unwrap();
-    let ran = 60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap();
-    let ours = page
-        .value("slurm_job_duration_seconds", &[("job_id", "1")])
-        .unwrap();
+    let running = &rows(cluster, "squeue", "-h -t running -o %i|%M")[0];
+    let clock = running[1]
+        .split(':')
+        .map(|part| part.parse::<f64>().unwrap());
+    let ran = clock.fold(0.0, |sum, part| 60.0 * sum + part);
+    let ours = page.sum("slurm_job_duration_seconds", &[("job_id", &running[0])]);
     assert!(ours > 0.0 && ours <= ran, "{ours} of {ran} s");
 }
 

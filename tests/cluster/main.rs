@@ -10,6 +10,7 @@ mod history;
 mod jobs;
 mod leader;
 mod lifecycle;
+mod monitoring;
 mod nodes;
 mod oracle;
 mod overhead;

@@ -150,8 +150,9 @@ fn differences_from_sshare(cluster: &Cluster, page: &Page) -> Vec<String> {
         {
             let labels = [("account", &*row[0]), ("user", &*row[1])];
             let ours = page.value(&format!("slurm_fairshare_{family}"), &labels);
+            // sshare works with figures that were rounded on their way to it.
             let agree = match (ours, theirs.parse::<f64>()) {
-                (Some(ours), Ok(theirs)) => (ours - theirs).abs() < 1e-6,
+                (Some(ours), Ok(theirs)) => (ours - theirs).abs() < 1e-5,
                 (ours, theirs) => ours.is_none() && theirs.is_err(),
             };
             if !agree {
@@ -175,10 +176,9 @@ fn check_fair_share(conf: &str) {
     eventually("the jobs to use something", || {
         cluster.job_field(jobs[1], "%M").as_str() >= "0:03"
     });
-    jobs.into_iter().for_each(|job| cluster.cancel(job));
-    // Slurm computes fair share once a minute, and when it starts.
-    cluster.slurmctld().restart();
     eventually("the figures to be sshare's", || {
+        // Slurm computes fair share once a minute, and when it starts.
+        cluster.slurmctld().restart();
         let page = once(&cluster);
         let used = page.sum(
             "slurm_fairshare_usage_ratio",

@@ -43,7 +43,7 @@ fn random_workload(rng: &mut Rng, cluster: &Cluster, nodes: usize) {
         cluster.as_user(NOBODY),
         cluster.as_user(NAMELESS),
     ];
-    for _ in 0..50 {
+    for index in 0..50 {
         let gres = match rng.u8(..4) {
             0 => format!("--gres=gpu:{}", rng.u8(1..3)),
             1 => format!("--gres=gpu:{}:1", pick(rng, &MODELS)),
@@ -64,7 +64,7 @@ fn random_workload(rng: &mut Rng, cluster: &Cluster, nodes: usize) {
         let args = format!("-A acct{} {size} {memory} {gres}", rng.u8(..3));
         let user = &users[rng.usize(..users.len())];
         // Slurm refuses whatever no node could run, and that is as good a case as any.
-        if rng.bool() {
+        if index < 25 {
             let job = user.try_allocate(format!("-p {} {args}", pick(rng, &PARTITIONS)));
             match (job, rng.u8(..8)) {
                 (Ok(job), 0) => cluster.cancel(job),
@@ -285,7 +285,7 @@ fn check(seed: u64) {
     ] {
         assert!(
             slurms.len() > 2,
-            "the workload is too thin to test anything"
+            "the workload is too thin to test anything: {truth:?}"
         );
         let keys = ours.keys().chain(slurms.keys());
         let differing = keys.map(|key| (key, ours.get(key), slurms.get(key)));

@@ -1,0 +1,93 @@
+//! The benchmark's cluster: full, with a long queue.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use slurm_lab::{Cluster, Release, eventually};
+
+use crate::probe::Probe;
+
+pub const NODES: usize = 5000;
+
+/// The schedulers are off while we measure, or their CPU time would count as the clients'.
+const NO_SCHEDULING: &str = "SchedulerParameters=defer,sched_interval=-1,bf_interval=-1";
+
+pub struct BigCluster {
+    pub cluster: Cluster,
+    pub jobs: usize,
+    cancelled: Cell<u32>,
+}
+
+pub fn has_own_metrics() -> bool {
+    Release::installed() >= Release(25, 11)
+}
+
+impl BigCluster {
+    /// With a running job on each node.
+    pub fn start() -> Self {
+        let mut builder = Cluster::builder()
+            .nodes("n[0001-0500] CPUs=64 RealMemory=512000 Gres=gpu:a100:8 Features=amd,nvlink")
+            .nodes("n[0501-1000] CPUs=64 RealMemory=1024000 Gres=gpu:h100:8 Features=intel,nvlink")
+            .nodes("n[1001-3000] CPUs=64 RealMemory=256000 Features=intel,ib,rack1")
+            .nodes("n[3001-4500] CPUs=64 RealMemory=256000 Features=amd,ib,rack2")
+            .nodes("n[4501-5000] CPUs=64 RealMemory=1024000 Features=amd,ib,rack2")
+            .partition("all Nodes=ALL")
+            .partition("gpu Nodes=n[0001-1000]")
+            .partition("cpu Nodes=n[1001-5000] Default=YES")
+            .partition("bigmem Nodes=n[4501-5000]")
+            .conf("MinJobAge=0")
+            .message_timeout(300);
+        if has_own_metrics() {
+            builder = builder.conf("MetricsType=metrics/openmetrics");
+        }
+        let mut big = Self {
+            cluster: builder.start(),
+            jobs: 0,
+            cancelled: Cell::new(0),
+        };
+        big.add("run", NODES);
+        big.cluster
+            .reconfigure(|config| _ = config.set(NO_SCHEDULING));
+        big
+    }
+
+    /// Submits jobs until there are so many, and lets the scheduler give them their reasons.
+    pub fn fill_queue(&mut self, jobs: usize) {
+        self.add("submit", jobs);
+        let cluster = &self.cluster;
+        cluster.reconfigure(|config| {
+            _ = config.set("SchedulerParameters=sched_interval=1,bf_interval=-1")
+        });
+        cluster.run("sdiag", "--reset");
+        eventually("the scheduler to run", || {
+            let sdiag = cluster.run("sdiag", "");
+            let cycles = sdiag
+                .lines()
+                .find_map(|line| line.trim().strip_prefix("Total cycles:"));
+            cycles.and_then(|cycles| cycles.trim().parse::<u32>().ok()) >= Some(3)
+        });
+        cluster.reconfigure(|config| _ = config.set(NO_SCHEDULING));
+    }
+
+    /// Changes a job and a node.
+    pub fn change(&self) {
+        // Pending jobs depend on the first.
+        let job = self.cancelled.replace(self.cancelled.get() + 1) + 2;
+        self.cluster.cancel(job);
+        self.cluster.wait_for_job(job, "CANCELLED");
+    }
+
+    fn add(&mut self, command: &str, until: usize) {
+        let mut probe = Probe::start(&self.cluster);
+        let mut reported = Instant::now();
+        while self.jobs < until {
+            let count = 500.min(until - self.jobs);
+            probe.ask(&format!("{command} {} {count}", self.jobs + 1));
+            self.jobs += count;
+            if reported.elapsed() > Duration::from_secs(10) || self.jobs == until {
+                eprintln!("    {} of {until} jobs", self.jobs);
+                reported = Instant::now();
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+/*
+ * The benchmark's own client of libslurm. It takes commands on standard input, and answers each
+ * with a line:
+ *
+ *   floor               load and free nodes, partitions, jobs and statistics
+ *   run FIRST COUNT     start a job on each of these nodes
+ *   submit FIRST COUNT  submit jobs that have to wait
+ */
+#include <slurm/slurm.h>
+#include <slurm/slurm_version.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Exported, but in no public header. */
+extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+#define GRES "gres/"
+#else
+#define GRES "gres:"
+#endif
+
+/* As in cluster.rs. */
+enum { GPU_NODES = 1000, CPUS = 64, USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000 };
+
+static void check(int status, const char *call)
+{
+	if (status) {
+		slurm_perror(call);
+		exit(1);
+	}
+}
+
+static void floor_round(void)
+{
+	node_info_msg_t *nodes;
+	check(slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL), "slurm_load_node");
+	slurm_free_node_info_msg(nodes);
+
+	partition_info_msg_t *partitions;
+	check(slurm_load_partitions(0, &partitions, SHOW_ALL), "slurm_load_partitions");
+	slurm_free_partition_info_msg(partitions);
+
+	job_info_msg_t *jobs;
+	check(slurm_load_jobs(0, &jobs, SHOW_ALL), "slurm_load_jobs");
+	slurm_free_job_info_msg(jobs);
+
+	stats_info_request_msg_t request = { .command_id = STAT_COMMAND_GET };
+	stats_info_response_msg_t *statistics;
+	check(slurm_get_statistics(&statistics, &request), "slurm_get_statistics");
+	slurm_free_stats_response_msg(statistics);
+}
+
+#define PICK(...) ((char *[]){ __VA_ARGS__ })[rand() % (sizeof((char *[]){ __VA_ARGS__ }) / sizeof(char *))]
+
+static void describe(job_desc_msg_t *job, int number)
+{
+	static char name[32], account[16], folder[48], output[80];
+	int user = rand() % USERS;
+	slurm_init_job_desc_msg(job);
+	snprintf(name, sizeof name, "experiment-%d", number);
+	snprintf(account, sizeof account, "project%d", user % ACCOUNTS);
+	snprintf(folder, sizeof folder, "/scratch/%s/run%d", account, number / 100);
+	snprintf(output, sizeof output, "%s/slurm-%%j.out", folder);
+	job->name = name;
+	job->account = account;
+	job->work_dir = folder;
+	job->std_out = output;
+	/* Only root may submit for others. */
+	job->user_id = getuid() ? getuid() : (uid_t) (FIRST_UID + user);
+	job->group_id = getuid() ? getgid() : job->user_id;
+	job->time_limit = 1440 * (1 + rand() % 3);
+	job->min_nodes = job->max_nodes = job->num_tasks = 1;
+	job->bitflags |= JOB_NTASKS_SET | JOB_CPUS_SET;
+}
+
+static void run(int node)
+{
+	job_desc_msg_t job;
+	resource_allocation_response_msg_t *granted;
+	char name[16];
+	describe(&job, node);
+	snprintf(name, sizeof name, "n%04d", node);
+	job.req_nodes = name;
+	job.immediate = 1;
+	job.min_cpus = job.pn_min_cpus = job.cpus_per_task = CPUS - rand() % 2;
+	job.pn_min_memory = 32000 * (1 + rand() % 7);
+	job.partition = node <= GPU_NODES ? "gpu" : "cpu";
+	if (node <= GPU_NODES)
+		job.tres_per_node = PICK(GRES "gpu:8", GRES "gpu:8", GRES "gpu:4", GRES "gpu:1");
+	check(slurm_allocate_resources(&job, &granted), "slurm_allocate_resources");
+	slurm_free_resource_allocation_response_msg(granted);
+}
+
+static void submit(int number)
+{
+	job_desc_msg_t job;
+	submit_response_msg_t *accepted;
+	describe(&job, number);
+	job.script = "#!/bin/sh\n";
+	job.environment = (char *[]){ "HOME=/", NULL };
+	job.env_size = 1;
+	job.min_nodes = job.max_nodes = job.num_tasks = rand() % 4 ? 1 : 2 << rand() % 4;
+	job.pn_min_cpus = job.cpus_per_task = 2 << rand() % 6;
+	job.min_cpus = job.num_tasks * job.cpus_per_task;
+	job.pn_min_memory = 4000 << rand() % 6;
+	if (rand() % 5 == 0) {
+		job.partition = PICK("gpu", "gpu,all");
+		job.tres_per_node = PICK(GRES "gpu:1", GRES "gpu:8", GRES "gpu:a100:4", GRES "gpu:h100:2");
+		job.features = PICK(NULL, NULL, "nvlink");
+	} else {
+		job.partition = PICK("cpu", "cpu", "all", "bigmem", "cpu,bigmem");
+		job.features = PICK(NULL, NULL, "amd", "amd&ib", "intel|amd", "[rack1|rack2]");
+	}
+	switch (rand() % 10) {
+	case 0: job.priority = 0; break;
+	case 1: job.begin_time = time(NULL) + 7 * 86400; break;
+	case 2: job.dependency = "afterok:1"; break;
+	}
+	check(slurm_submit_batch_job(&job, &accepted), "slurm_submit_batch_job");
+	slurm_free_submit_response_response_msg(accepted);
+}
+
+int main(void)
+{
+	char line[64], command[16];
+	slurm_init(NULL);
+	while (fgets(line, sizeof line, stdin)) {
+		int first = 0, count = 0;
+		if (sscanf(line, "%15s %d %d", command, &first, &count) < 1)
+			return 2;
+		srand(first);
+		if (!strcmp(command, "floor"))
+			floor_round();
+		for (int number = first; number < first + count; number++)
+			(strcmp(command, "run") ? submit : run)(number);
+		puts("done");
+		fflush(stdout);
+	}
+	return 0;
+}

@@ -1,0 +1,19 @@
+# A sample to merge into your own prometheus.yml. The dashboards and rules tell clusters apart by
+# the `cluster` label; with one cluster you can leave it out.
+
+rule_files:
+  - rules/slurm-recording.yml
+  - rules/slurm-alerts.yml
+
+scrape_configs:
+  - job_name: slurm
+    # Scrapes cause no RPC. Scraping more often than --refresh-interval shows nothing new.
+    scrape_interval: 15s
+    static_configs:
+      # Scrape the exporter on each controller host. Only the leader exports the cluster.
+      - targets: ["ctl1.example.org:9341", "ctl2.example.org:9341"]
+        labels:
+          cluster: hpc
+      - targets: ["ctl.test.example.org:9341"]
+        labels:
+          cluster: test

@@ -1,0 +1,135 @@
+import { board, filter } from "../board.js";
+import { blockedJobs, CPU, GPU, NO_GPUS } from "../figures.js";
+import { bars, graph, type Panel, stat, table } from "../panels.js";
+import { inRange, max, of, topTen, total } from "../promql.js";
+
+const SELECTED = 'account=~"$account"';
+const ALLOCATED = 'state="allocated"';
+const NO_JOBS = "No jobs, or no data";
+const NO_LIMITS = "No enforced limits, or no data";
+const NO_SHARES = "No fair share, or no data";
+
+/** Use ÷ limit. Limits on jobs get the `resource` "running jobs" or "submitted jobs". */
+function limitUse(scope: string, ...matchers: string[]): string {
+  const jobs = `label_replace(${of(`slurm_${scope}_job_limit_usage_ratio`, ...matchers)}, "resource", "$1 jobs", "state", "(.+)")`;
+  return max(`${of(`slurm_${scope}_limit_usage_ratio`, ...matchers)} or ${jobs}`, `${scope}, resource, model`);
+}
+
+/** How many match; 0 only while `known` has a result. */
+const count = (expr: string, known: string): string => `count(${expr}) or 0 * ${max(known)}`;
+
+function queues(scope: string, heading: string, about: string, ...matchers: string[]): Panel {
+  const jobs = (state: string): string => total(of(`slurm_${scope}_queue_jobs`, ...matchers, `state="${state}"`), scope);
+  const resource = (name: string, state: string): string => total(of(`slurm_${scope}_queue_resource`, ...matchers, name, state), scope);
+  return table({
+    title: `Jobs and resources by ${heading === "QOS" ? heading : scope}`,
+    about,
+    unit: "short",
+    width: 24,
+    labels: { [scope]: heading },
+    columns: {
+      Running: { expr: jobs("running") },
+      Pending: { expr: jobs("pending") },
+      "CPUs held": { expr: resource(CPU, ALLOCATED) },
+      "CPUs asked for": { expr: resource(CPU, 'state="pending"') },
+      "GPUs held": { expr: resource(GPU, ALLOCATED) },
+      "GPUs asked for": { expr: resource(GPU, 'state="pending"') },
+      "Memory held": { expr: resource('resource="memory"', ALLOCATED), unit: "bytes" },
+    },
+    empty: NO_JOBS,
+  });
+}
+
+function holders(scope: string, name: string, resource: string, ...matchers: string[]): Panel {
+  const held = of(`slurm_${scope}_queue_resource`, ...matchers, resource, ALLOCATED);
+  return graph({
+    title: `${name} held, by ${scope}`,
+    about: `The ten ${scope}s that held the most over the time range.`,
+    unit: "short",
+    lines: { [`{{${scope}}}`]: topTen(total(held, scope), scope, "sum_over_time", held) },
+    empty: NO_JOBS,
+  });
+}
+
+function hours(name: string, resource: string, empty: string): Panel {
+  return bars({
+    title: `${name} hours by account`,
+    about: "Allocated in the time range, while the exporter watched; the top 15. For billing, use sreport.",
+    unit: "suffix: h",
+    expr: `topk(15, ${inRange(of("slurm_account_resource_seconds_total", SELECTED, resource), "account")} / 3600 > 0)`,
+    legend: "{{account}}",
+    empty,
+  });
+}
+
+function limits(scope: string, title: string, ...matchers: string[]): Panel {
+  return bars({
+    title,
+    about: "The 15 fullest group limits, as the controller counts their use. A job can wait below 100%, if it would not fit.",
+    unit: "percentunit",
+    expr: `topk(15, ${limitUse(scope, ...matchers)})`,
+    legend: `{{${scope}}}: {{resource}} {{model}}`,
+    warn: [["orange", 0.9], ["red", 1]],
+    empty: NO_LIMITS,
+  });
+}
+
+const share = (family: string): string => max(of(`slurm_fairshare_${family}_ratio`, SELECTED, 'user=""', 'account!="root"'), "account");
+const active = (scope: string): string => count(`${total(of(`slurm_${scope}_queue_jobs`, `${scope}!=""`), scope)} > 0`, of("slurm_cluster_queue_jobs"));
+
+export const accounts = board({
+  name: "accounts",
+  title: "Accounts, users and limits",
+  about: "Who holds and asks for what, who is at a limit, and whose turn it is. Limits and fair share need slurmdbd.",
+  from: "now-7d",
+  filters: [filter("account", "Account", `{__name__=~"slurm_account_info|slurm_account_queue_jobs", cluster="$cluster"}`)],
+  headline: [
+    stat({
+      title: "Accounts at a limit",
+      about: "Accounts that have used up one of their group limits.",
+      unit: "short",
+      width: 6,
+      expr: count(`${max(limitUse("account"), "account")} >= 1`, of("slurm_account_info")),
+      warn: [["orange", 1]],
+      empty: "No slurmdbd, or no data",
+    }),
+    stat({ title: "Jobs held by account or QOS limits", about: "Pending jobs with the cause limit, less those that their own array throttles.", unit: "short", width: 6, expr: blockedJobs('cause="limit", reason!="JobArrayTaskLimit"') }),
+    stat({ title: "Accounts with jobs", about: "Accounts with a pending or running job of their own.", unit: "short", width: 6, expr: active("account") }),
+    stat({ title: "Users with jobs", about: "Users with a pending or running job.", unit: "short", width: 6, expr: active("user") }),
+  ],
+  rows: {
+    Limits: [limits("account", "Account limits in use", SELECTED), limits("qos", "QOS limits in use")],
+    "Selected accounts": [
+      queues("account", "Account", "Each account's own jobs, without those of its sub-accounts.", SELECTED),
+      holders("account", "GPUs", GPU, SELECTED),
+      holders("account", "CPUs", CPU, SELECTED),
+      hours("GPU", GPU, NO_GPUS),
+      hours("CPU", CPU, NO_JOBS),
+    ],
+    "Fair share": [
+      table({
+        title: "Shares and usage by account",
+        about: "NormShares and EffectvUsage, as in sshare. Under Fair Tree both are parts of the parent account.",
+        unit: "percentunit",
+        labels: { account: "Account" },
+        columns: { Used: { expr: share("usage") }, Due: { expr: share("shares") } },
+        empty: NO_SHARES,
+      }),
+      table({
+        title: "Fair-share factor by user",
+        about: "FairShare, as in sshare. The lowest come first: their jobs get the least priority from it.",
+        unit: "short",
+        labels: { user: "User", account: "Account", partition: "Partition" },
+        columns: { Factor: { expr: max(of("slurm_fairshare_factor", SELECTED, 'user!=""'), "user, account, partition") } },
+        ascending: true,
+        empty: NO_SHARES,
+      }),
+    ],
+    "All users and QOS": [
+      queues("user", "User", "Each user's jobs, in all accounts."),
+      holders("user", "GPUs", GPU),
+      holders("user", "CPUs", CPU),
+      queues("qos", "QOS", "The jobs that run or wait under each QOS."),
+    ],
+  },
+});

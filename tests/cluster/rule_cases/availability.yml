@@ -1,0 +1,160 @@
+# Clusters named `ok…` come close to each alert, and must not raise it.
+rule_files:
+  - ../../../monitoring/rules/slurm-recording.yml
+  - ../../../monitoring/rules/slurm-alerts.yml
+tests:
+  - name: the controller is down only if no exporter reaches it
+    interval: 1m
+    input_series:
+      - { series: 'slurm_up{cluster="bad", instance="a"}', values: 1x4 0x10 1x5 }
+      - { series: 'slurm_up{cluster="bad", instance="b"}', values: 1x4 0x10 1x5 }
+      - { series: 'slurm_up{cluster="ok", instance="a"}', values: 0x20 }
+      - { series: 'slurm_up{cluster="ok", instance="b"}', values: 1x20 }
+    alert_rule_test:
+      - { alertname: SlurmControllerDown, eval_time: 7m, exp_alerts: [] }
+      - alertname: SlurmControllerDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: { cluster: bad, severity: critical }
+            exp_annotations:
+              summary: No exporter gets an answer from slurmctld.
+              runbook: runbook.md#slurmcontrollerdown
+      - { alertname: SlurmControllerDown, eval_time: 17m, exp_alerts: [] }
+
+  - name: a backup that is down is reported while the primary works
+    interval: 1m
+    input_series:
+      - { series: 'slurm_up{cluster="bad", instance="a"}', values: 1x20 }
+      - { series: 'slurm_controller_up{cluster="bad", instance="a", host="ctl1", role="primary"}', values: 1x20 }
+      - { series: 'slurm_controller_up{cluster="bad", instance="a", host="ctl2", role="backup"}', values: 0x20 }
+      # SlurmControllerDown covers this one.
+      - { series: 'slurm_up{cluster="ok", instance="a"}', values: 0x20 }
+      - { series: 'slurm_controller_up{cluster="ok", instance="a", host="ctl1", role="primary"}', values: 0x20 }
+    alert_rule_test:
+      - { alertname: SlurmControllerHostDown, eval_time: 9m, exp_alerts: [] }
+      - alertname: SlurmControllerHostDown
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { cluster: bad, host: ctl2, role: backup, severity: warning }
+            exp_annotations:
+              summary: The backup controller on ctl2 does not answer.
+              runbook: runbook.md#slurmcontrollerhostdown
+
+  - name: an exporter that cannot be scraped, under any job name
+    interval: 1m
+    input_series:
+      - { series: 'up{cluster="bad", instance="a", job="slurm"}', values: 0x20 }
+      - { series: 'up{cluster="bad", instance="b", job="hpc"}', values: 1x2 0x17 }
+      - { series: 'slurm_up{cluster="bad", instance="b", job="hpc"}', values: 1x2 stale }
+      - { series: 'up{cluster="ok", instance="a", job="node"}', values: 0x20 }
+      - { series: 'up{cluster="ok", instance="a", job="slurm"}', values: 1x20 }
+      - { series: 'slurm_up{cluster="ok", instance="a", job="slurm"}', values: 1x20 }
+    alert_rule_test:
+      - { alertname: SlurmExporterDown, eval_time: 4m, exp_alerts: [] }
+      - alertname: SlurmExporterDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { cluster: bad, instance: a, job: slurm, severity: warning }
+            exp_annotations:
+              summary: Prometheus cannot scrape a.
+              runbook: runbook.md#slurmexporterdown
+          - exp_labels: { cluster: bad, instance: b, job: hpc, severity: warning }
+            exp_annotations:
+              summary: Prometheus cannot scrape b.
+              runbook: runbook.md#slurmexporterdown
+
+  - name: no leader, two leaders, and a takeover that is neither
+    interval: 1m
+    input_series:
+      - { series: 'slurm_up{cluster="none", instance="a"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="none", instance="a"}', values: 0x20 }
+      - { series: 'slurm_up{cluster="two", instance="a"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="two", instance="a"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="two", instance="b"}', values: 1x20 }
+      # The second runs with --no-leader-only.
+      - { series: 'slurm_exporter_leader{cluster="forced", instance="a"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="forced", instance="b"}', values: 0x20 }
+      - { series: 'slurm_exporter_collector_success{cluster="forced", instance="b", collector="node"}', values: 1x20 }
+      - { series: 'slurm_up{cluster="ok", instance="a"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="ok", instance="a"}', values: 1x5 0x14 }
+      - { series: 'slurm_exporter_collector_success{cluster="ok", instance="a", collector="node"}', values: 1x5 stale }
+      - { series: 'slurm_exporter_leader{cluster="ok", instance="b"}', values: 0x7 1x12 }
+      - { series: 'slurm_up{cluster="ok-down", instance="a"}', values: 0x20 }
+    alert_rule_test:
+      - { alertname: SlurmNoLeader, eval_time: 4m, exp_alerts: [] }
+      - { alertname: SlurmSeveralLeaders, eval_time: 4m, exp_alerts: [] }
+      - alertname: SlurmNoLeader
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { cluster: none, severity: warning }
+            exp_annotations:
+              summary: The controller is up, but no exporter exports the cluster.
+              runbook: runbook.md#slurmnoleader
+      - alertname: SlurmSeveralLeaders
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { cluster: two, severity: warning }
+            exp_annotations:
+              summary: 2 exporters export the same cluster.
+              runbook: runbook.md#slurmseveralleaders
+          - exp_labels: { cluster: forced, severity: warning }
+            exp_annotations:
+              summary: 2 exporters export the same cluster.
+              runbook: runbook.md#slurmseveralleaders
+
+  - name: a collector that fails, and one whose refreshes have become rare
+    interval: 1m
+    input_series:
+      - { series: 'slurm_up{cluster="bad", instance="a"}', values: 1x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="bad", instance="a", collector="job"}', values: 0x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="bad", instance="a", collector="node"}', values: 1x30 }
+      - { series: 'slurm_exporter_collector_last_success_timestamp_seconds{cluster="bad", instance="a", collector="node"}', values: 0x30 }
+      - { series: 'slurm_up{cluster="ok", instance="a"}', values: 1x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="ok", instance="a", collector="node"}', values: 1x30 }
+      - { series: 'slurm_exporter_collector_last_success_timestamp_seconds{cluster="ok", instance="a", collector="node"}', values: 0+60x30 }
+      - { series: 'slurm_up{cluster="ok-down", instance="a"}', values: 0x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="ok-down", instance="a", collector="node"}', values: 0x30 }
+    alert_rule_test:
+      - { alertname: SlurmDataStale, eval_time: 9m, exp_alerts: [] }
+      - alertname: SlurmDataStale
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { cluster: bad, collector: job, severity: warning }
+            exp_annotations:
+              summary: The job collector has no fresh data.
+              runbook: runbook.md#slurmdatastale
+          - exp_labels: { cluster: bad, collector: node, severity: warning }
+            exp_annotations:
+              summary: The node collector has no fresh data.
+              runbook: runbook.md#slurmdatastale
+
+  - name: a restricted view is one alert for both exporters
+    interval: 1m
+    input_series:
+      - { series: 'slurm_exporter_view_restricted{cluster="bad", instance="a", data="jobs"}', values: 1x20 }
+      - { series: 'slurm_exporter_view_restricted{cluster="bad", instance="b", data="jobs"}', values: 1x20 }
+      - { series: 'slurm_exporter_view_restricted{cluster="ok", instance="a", data="jobs"}', values: 0x20 }
+    alert_rule_test:
+      - { alertname: SlurmViewRestricted, eval_time: 9m, exp_alerts: [] }
+      - alertname: SlurmViewRestricted
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { cluster: bad, data: jobs, severity: warning }
+            exp_annotations:
+              summary: PrivateData hides jobs from the exporter.
+              runbook: runbook.md#slurmviewrestricted
+
+  - name: parse errors count only while they grow
+    interval: 1m
+    input_series:
+      - { series: 'slurm_exporter_parse_errors_total{cluster="bad", instance="a", kind="gres"}', values: 0+4x10 40x50 }
+      - { series: 'slurm_exporter_parse_errors_total{cluster="ok", instance="a", kind="gres"}', values: 7x60 }
+    alert_rule_test:
+      - alertname: SlurmRecordsUnreadable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { cluster: bad, kind: gres, severity: warning }
+            exp_annotations:
+              summary: The exporter cannot read some gres strings, so sums are too low.
+              runbook: runbook.md#slurmrecordsunreadable
+      - { alertname: SlurmRecordsUnreadable, eval_time: 50m, exp_alerts: [] }

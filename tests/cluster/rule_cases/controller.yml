@@ -1,0 +1,75 @@
+# Clusters named `ok…` come close to each alert, and must not raise it.
+rule_files:
+  - ../../../monitoring/rules/slurm-recording.yml
+  - ../../../monitoring/rules/slurm-alerts.yml
+tests:
+  - name: each scheduler has its own threshold
+    interval: 1m
+    input_series:
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="bad", instance="a", scheduler="main"}', values: 0+2x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="bad", instance="a", scheduler="main"}', values: 0+1x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="bad", instance="a", scheduler="backfill"}', values: 0+32x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="bad", instance="a", scheduler="backfill"}', values: 0+1x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="ok", instance="a", scheduler="main"}', values: 0+0.5x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="ok", instance="a", scheduler="main"}', values: 0+1x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="ok", instance="a", scheduler="backfill"}', values: 0+10x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="ok", instance="a", scheduler="backfill"}', values: 0+1x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="ok-idle", instance="a", scheduler="backfill"}', values: 0+0x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="ok-idle", instance="a", scheduler="backfill"}', values: 0+0x45 }
+    alert_rule_test:
+      - { alertname: SlurmSchedulerSlow, eval_time: 25m, exp_alerts: [] }
+      - alertname: SlurmSchedulerSlow
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { cluster: bad, scheduler: main, severity: warning }
+            exp_annotations:
+              summary: The main scheduler takes 2s for a cycle.
+              runbook: runbook.md#slurmschedulerslow
+          - exp_labels: { cluster: bad, scheduler: backfill, severity: warning }
+            exp_annotations:
+              summary: The backfill scheduler takes 32s for a cycle.
+              runbook: runbook.md#slurmschedulerslow
+
+  - name: a queue that grows or is full, but not one that drains
+    interval: 1m
+    input_series:
+      - { series: 'slurm_controller_dbd_queue_length{cluster="growing", instance="a"}', values: 0+50x30 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="full", instance="a"}', values: 10000x30 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="ok-draining", instance="a"}', values: 4000-100x30 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="ok-small", instance="a"}', values: 0+2x30 }
+    alert_rule_test:
+      - { alertname: SlurmDbdQueueGrowing, eval_time: 14m, exp_alerts: [] }
+      - alertname: SlurmDbdQueueGrowing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { cluster: growing, severity: warning }
+            exp_annotations:
+              summary: 1000 accounting records wait for slurmdbd.
+              runbook: runbook.md#slurmdbdqueuegrowing
+          - exp_labels: { cluster: full, severity: warning }
+            exp_annotations:
+              summary: 10000 accounting records wait for slurmdbd.
+              runbook: runbook.md#slurmdbdqueuegrowing
+
+  - name: many calls or costly ones, from anyone but root
+    interval: 1m
+    input_series:
+      - { series: 'slurm_controller_rpc_user_calls_total{cluster="bad", instance="a", user="user1", user_id="1001"}', values: 0+6000x20 }
+      - { series: 'slurm_controller_rpc_user_calls_total{cluster="bad", instance="a", user="user2", user_id="1002"}', values: 0+60x20 }
+      - { series: 'slurm_controller_rpc_user_duration_seconds_total{cluster="bad", instance="a", user="user2", user_id="1002"}', values: 0+45x20 }
+      - { series: 'slurm_controller_rpc_user_calls_total{cluster="ok", instance="a", user="root", user_id="0"}', values: 0+60000x20 }
+      - { series: 'slurm_controller_rpc_user_calls_total{cluster="ok", instance="a", user="user1", user_id="1001"}', values: 0+600x20 }
+      - { series: 'slurm_controller_rpc_user_duration_seconds_total{cluster="ok", instance="a", user="user1", user_id="1001"}', values: 0+6x20 }
+    alert_rule_test:
+      - { alertname: SlurmRpcFlood, eval_time: 9m, exp_alerts: [] }
+      - alertname: SlurmRpcFlood
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: { cluster: bad, user: user1, severity: warning }
+            exp_annotations:
+              summary: The user user1 floods the controller with RPCs.
+              runbook: runbook.md#slurmrpcflood
+          - exp_labels: { cluster: bad, user: user2, severity: warning }
+            exp_annotations:
+              summary: The user user2 floods the controller with RPCs.
+              runbook: runbook.md#slurmrpcflood
