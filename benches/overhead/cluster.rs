@@ -8,6 +8,7 @@ use slurm_lab::{Cluster, Release, eventually};
 use crate::probe::Probe;
 
 pub const NODES: usize = 5000;
+const RACK: usize = 100;
 
 /// The schedulers are off while we measure, or their CPU time would count as the clients'.
 const NO_SCHEDULING: &str = "SchedulerParameters=defer,sched_interval=-1,bf_interval=-1";
@@ -25,12 +26,21 @@ pub fn has_own_metrics() -> bool {
 impl BigCluster {
     /// With a running job on each node.
     pub fn start() -> Self {
-        let mut builder = Cluster::builder()
-            .nodes("n[0001-0500] CPUs=64 RealMemory=512000 Gres=gpu:a100:8 Features=amd,nvlink")
-            .nodes("n[0501-1000] CPUs=64 RealMemory=1024000 Gres=gpu:h100:8 Features=intel,nvlink")
-            .nodes("n[1001-3000] CPUs=64 RealMemory=256000 Features=intel,ib,rack1")
-            .nodes("n[3001-4500] CPUs=64 RealMemory=256000 Features=amd,ib,rack2")
-            .nodes("n[4501-5000] CPUs=64 RealMemory=1024000 Features=amd,ib,rack2")
+        let mut builder = Cluster::builder();
+        for rack in 0..NODES / RACK {
+            let hardware = match rack * RACK {
+                ..500 => "RealMemory=512000 Gres=gpu:a100:8 Features=amd,nvlink",
+                500..1000 => "RealMemory=1024000 Gres=gpu:h100:8 Features=intel,nvlink",
+                1000..3000 => "RealMemory=256000 Features=intel,ib,hall1",
+                3000..4500 => "RealMemory=256000 Features=amd,ib,hall2",
+                _ => "RealMemory=1024000 Features=amd,ib,hall2",
+            };
+            let (first, last) = (rack * RACK + 1, (rack + 1) * RACK);
+            builder = builder.nodes(&format!(
+                "n[{first:04}-{last:04}] CPUs=64 {hardware},rack{rack}"
+            ));
+        }
+        builder = builder
             .partition("all Nodes=ALL")
             .partition("gpu Nodes=n[0001-1000]")
             .partition("cpu Nodes=n[1001-5000] Default=YES")
@@ -53,7 +63,10 @@ impl BigCluster {
 
     /// Submits jobs until there are so many, and lets the scheduler give them their reasons.
     pub fn fill_queue(&mut self, jobs: usize) {
+        // Slurm tries each submission against every node, unless its partition is down.
+        self.set_partitions("DOWN");
         self.add("submit", jobs);
+        self.set_partitions("UP");
         let cluster = &self.cluster;
         cluster.reconfigure(|config| {
             _ = config.set("SchedulerParameters=sched_interval=1,bf_interval=-1")
@@ -75,6 +88,13 @@ impl BigCluster {
         let job = self.cancelled.replace(self.cancelled.get() + 1) + 2;
         self.cluster.cancel(job);
         self.cluster.wait_for_job(job, "CANCELLED");
+    }
+
+    fn set_partitions(&self, state: &str) {
+        for partition in ["all", "gpu", "cpu", "bigmem"] {
+            self.cluster
+                .scontrol(format!("update PartitionName={partition} State={state}"));
+        }
     }
 
     fn add(&mut self, command: &str, until: usize) {

@@ -7,8 +7,7 @@ mod probe;
 mod report;
 mod scrape;
 
-use std::io::{Read, Write, stdin};
-use std::net::TcpStream;
+use std::io::stdin;
 use std::time::Duration;
 use std::{env, thread};
 
@@ -16,7 +15,7 @@ use cluster::BigCluster;
 use cost::{Cost, Payer};
 use probe::Probe;
 use report::Report;
-use scrape::Scraper;
+use scrape::fetch;
 use slurm_lab::{Cluster, Exporter, Release, eventually};
 
 const USAGE: &str = "Usage: scripts/bench [--tenfold] [--peers]
@@ -124,9 +123,7 @@ fn against_the_floor(big: &BigCluster, report: &mut Report) -> [[f64; 2]; 2] {
     let quiet = Cost::mean(&[(); QUIET_ROUNDS].map(|()| refresh()));
     let compressed = [(); 5].map(|()| {
         big.change();
-        Cost::of(cluster, us, || {
-            _ = Scraper::connect(exporter.address()).scrape("gzip")
-        })
+        Cost::of(cluster, us, || fetch(exporter.url()))
     });
 
     report.cost(&format!("**The floor**, {jobs} jobs"), floor, them);
@@ -210,26 +207,6 @@ fn other_readers(cluster: &Cluster, report: &mut Report) {
     }
 }
 
-fn fetch(url: &str) {
-    let rest = url
-        .strip_prefix("http://")
-        .expect("the URL must begin with http://");
-    let (address, route) = rest.split_once('/').unwrap_or((rest, "metrics"));
-    let mut response = Vec::new();
-    let mut stream = TcpStream::connect(address).expect("nothing listens there");
-    write!(
-        stream,
-        "GET /{route} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n"
-    )
-    .and_then(|()| stream.read_to_end(&mut response))
-    .expect("the request failed");
-    assert_eq!(
-        response.get(9..12),
-        Some(&b"200"[..]),
-        "{url} did not answer with 200"
-    );
-}
-
 fn scrapes(cluster: &Cluster, report: &mut Report) {
     say("Ten Prometheus servers");
     let resting = start_exporter(cluster, "--refresh-interval=1h");
@@ -239,8 +216,7 @@ fn scrapes(cluster: &Cluster, report: &mut Report) {
         ("The first gzip scrape of a page", 1),
         ("Nine more servers' scrapes", 9),
     ] {
-        let scrape =
-            || (0..count).for_each(|_| _ = Scraper::connect(resting.address()).scrape("gzip"));
+        let scrape = || (0..count).for_each(|_| fetch(resting.url()));
         report.cost(servers, Cost::of(cluster, us, scrape), Payer::Nobody);
     }
 

@@ -24,7 +24,7 @@ extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
 #endif
 
 /* As in cluster.rs. */
-enum { GPU_NODES = 1000, CPUS = 64, USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000 };
+enum { GPU_NODES = 1000, RACK = 100, CPUS = 64, USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000 };
 
 static void check(int status, const char *call)
 {
@@ -81,10 +81,13 @@ static void run(int node)
 {
 	job_desc_msg_t job;
 	resource_allocation_response_msg_t *granted;
-	char name[16];
+	char name[16], rack[16];
 	describe(&job, node);
 	snprintf(name, sizeof name, "n%04d", node);
 	job.req_nodes = name;
+	/* Without this, Slurm would weigh every node of the partition. */
+	snprintf(rack, sizeof rack, "rack%d", (node - 1) / RACK);
+	job.features = rack;
 	job.immediate = 1;
 	job.min_cpus = job.pn_min_cpus = job.cpus_per_task = CPUS - rand() % 2;
 	job.pn_min_memory = 32000 * (1 + rand() % 7);
@@ -113,7 +116,7 @@ static void submit(int number)
 		job.features = PICK(NULL, NULL, "nvlink");
 	} else {
 		job.partition = PICK("cpu", "cpu", "all", "bigmem", "cpu,bigmem");
-		job.features = PICK(NULL, NULL, "amd", "amd&ib", "intel|amd", "[rack1|rack2]");
+		job.features = PICK(NULL, NULL, "amd", "amd&ib", "intel|amd", "[hall1|hall2]");
 	}
 	switch (rand() % 10) {
 	case 0: job.priority = 0; break;

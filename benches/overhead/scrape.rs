@@ -1,49 +1,53 @@
 //! Scrapes as Prometheus makes them, and their latency beside nginx's.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
 use slurm_lab::{Cluster, Exporter, eventually};
 
-/// One connection, kept open.
+/// Keeps its buffer from one request to the next, so that the client's own work stays small.
+#[derive(Default)]
 pub struct Scraper {
-    stream: BufReader<TcpStream>,
-    pub body: Vec<u8>,
+    response: Vec<u8>,
 }
 
 impl Scraper {
-    pub fn connect(address: &str) -> Self {
-        let stream = eventually("the server to listen", || TcpStream::connect(address));
-        Self {
-            stream: BufReader::new(stream),
-            body: Vec::new(),
-        }
-    }
-
-    /// Milliseconds until the last byte.
-    pub fn scrape(&mut self, encoding: &str) -> f64 {
+    /// Milliseconds from connecting to the last byte.
+    pub fn get(&mut self, url: &str, encoding: &str) -> f64 {
+        let rest = url
+            .strip_prefix("http://")
+            .expect("the URL must begin with http://");
+        let (address, route) = rest.split_once('/').unwrap_or((rest, "metrics"));
+        let request = format!(
+            "GET /{route} HTTP/1.1\r\nHost: {address}\r\nAccept-Encoding: {encoding}\r\nConnection: close\r\n\r\n"
+        );
+        self.response.clear();
         let began = Instant::now();
-        let request =
-            format!("GET /metrics HTTP/1.1\r\nHost: bench\r\nAccept-Encoding: {encoding}\r\n\r\n");
-        self.stream
-            .get_mut()
-            .write_all(request.as_bytes())
-            .expect("the server hung up");
-        let lines = (&mut self.stream).lines().map_while(Result::ok);
-        let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-        assert!(head[0].contains(" 200 "), "{head:?}");
-        let length = head
-            .iter()
-            .find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
-        self.body
-            .resize(length.expect("the response has a length"), 0);
-        self.stream
-            .read_exact(&mut self.body)
-            .expect("the body was cut short");
+        let mut stream = TcpStream::connect(address).expect("nothing listens there");
+        (stream.write_all(request.as_bytes()))
+            .and_then(|()| stream.read_to_end(&mut self.response))
+            .expect("the request failed");
+        assert_eq!(
+            self.response.get(9..12),
+            Some(&b"200"[..]),
+            "{url} did not answer with 200"
+        );
         began.elapsed().as_secs_f64() * 1e3
     }
+
+    fn body(&self) -> &[u8] {
+        let head = self
+            .response
+            .windows(4)
+            .position(|bytes| bytes == b"\r\n\r\n");
+        &self.response[head.expect("the response has a head") + 4..]
+    }
+}
+
+pub fn fetch(url: &str) {
+    Scraper::default().get(url, "gzip");
 }
 
 struct Nginx(Child);
@@ -59,7 +63,7 @@ impl Nginx {
             .concat();
         let conf = format!(
             "daemon off; master_process off; pid pid; events {{}}
-             http {{ access_log off; sendfile on; keepalive_requests 1000000; {temporary}
+             http {{ access_log off; sendfile on; {temporary}
                      server {{ listen {address}; root .; }} }}"
         );
         let mut command = cluster.command("nginx");
@@ -80,15 +84,17 @@ impl Drop for Nginx {
 
 /// The 99th percentiles of the exporter and of nginx for the same bytes, scraped by turns.
 pub fn latencies(cluster: &Cluster, exporter: &Exporter, encoding: &str) -> [f64; 2] {
-    let mut ours = Scraper::connect(exporter.address());
-    ours.scrape(encoding);
-    let (_nginx, address) = Nginx::serving(cluster, &ours.body);
-    let mut servers = [(ours, Vec::new()), (Scraper::connect(&address), Vec::new())];
+    let mut scraper = Scraper::default();
+    scraper.get(exporter.url(), encoding);
+    let (_nginx, address) = Nginx::serving(cluster, scraper.body());
+    eventually("nginx to listen", || TcpStream::connect(&address));
+    let mut servers =
+        [exporter.url().to_owned(), format!("http://{address}")].map(|url| (url, Vec::new()));
     let began = Instant::now();
-    while began.elapsed() < Duration::from_secs(10) {
-        for (scraper, times) in &mut servers {
+    while began.elapsed() < Duration::from_secs(15) {
+        for (url, times) in &mut servers {
             std::thread::sleep(Duration::from_millis(1));
-            times.push(scraper.scrape(encoding));
+            times.push(scraper.get(url, encoding));
         }
     }
     servers.map(|(_, mut times)| {

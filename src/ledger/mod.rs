@@ -5,6 +5,8 @@ pub mod histogram;
 pub mod jobs;
 pub mod nodes;
 pub mod statistics;
+#[cfg(test)]
+mod tests;
 pub mod usage;
 
 /// How long a counter keyed by free text stays after its last change, in seconds.

@@ -9,6 +9,8 @@ pub mod config;
 pub mod constraint;
 pub mod demand;
 pub mod fairshare;
+#[cfg(test)]
+pub mod fixtures;
 pub mod gres;
 pub mod health;
 pub mod hostlist;

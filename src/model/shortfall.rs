@@ -318,3 +318,83 @@ impl<'a> Packing<'a> {
             .unwrap_or(0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::demand::Demand;
+    use crate::model::fixtures;
+    use crate::model::job::Job;
+    use crate::model::node_state::{BaseState, NodeState};
+    use crate::model::shape::{Memory, Request, ShapeRecord, Sizes};
+
+    /// CPUs and GB in use on each node; and the CPUs, GB and tasks of each job.
+    fn shortfall(used: &[(u64, u64)], asked: &[(u64, u64, u32)]) -> u64 {
+        let working = NodeState {
+            base: BaseState::Mixed,
+            ..NodeState::default()
+        };
+        let nodes = fixtures::nodes(
+            used.iter()
+                .map(|&(cpus, gb)| (working.clone(), cpus, gb * 1000)),
+        );
+        let tres: Vec<_> = asked
+            .iter()
+            .map(|(cpus, gb, _)| format!("cpu={cpus},mem={gb}000M,node=1"))
+            .collect();
+        let jobs = fixtures::jobs(asked.iter().zip(&tres).map(|(&(cpus, gb, tasks), tres)| {
+            let sizes = Sizes {
+                cpus_per_node: cpus as u16,
+                memory: Memory::PerNode(gb * 1000),
+                ..Sizes::default()
+            };
+            let request = Some(Request {
+                sizes,
+                ..Request::default()
+            });
+            (
+                Job {
+                    tasks,
+                    ..fixtures::job(1)
+                },
+                ShapeRecord {
+                    tres: tres.as_bytes(),
+                    request,
+                    ..ShapeRecord::default()
+                },
+            )
+        }));
+        let partition = Partition {
+            name: fixtures::PARTITION.to_owned(),
+            nodes: vec![(0, used.len() - 1)],
+            ..Partition::default()
+        };
+        ClassDemand::of(&Demand::of(&jobs).wanted, &jobs, &nodes, &[partition], true).classes[0]
+            .nodes
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn no_packing_needs_fewer_nodes_and_one_shape_is_exact(
+            used in vec((0..=8_u64, 0..=16_u64), 1..5),
+            asked in vec((1..=8_u64, 1..=16_u64, 1..9_u32), 1..4),
+        ) {
+            let mut free: Vec<_> = used.iter().map(|(cpus, gb)| (8 - cpus, 16 - gb)).collect();
+            for &(cpus, gb, tasks) in &asked {
+                for _ in 0..tasks {
+                    match free.iter_mut().find(|room| room.0 >= cpus && room.1 >= gb) {
+                        Some(room) => *room = (room.0 - cpus, room.1 - gb),
+                        None => free.push((8 - cpus, 16 - gb)),
+                    }
+                }
+            }
+            let (bound, packed) = (shortfall(&used, &asked), (free.len() - used.len()) as u64);
+            prop_assert!(bound == packed || (bound < packed && asked.len() > 1), "{bound}, {packed}");
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Feeds any bytes to the parser that `PARSER` names, as a job's record would.
+
+#![no_main]
+
+#[allow(dead_code, reason = "only the parsers are used")]
+#[path = "../src/model/mod.rs"]
+mod model;
+
+use std::sync::LazyLock;
+
+use model::constraint::Constraint;
+use model::resource::ResourceTable;
+use model::shape::{Request, Shape, ShapeRecord, Sizes};
+use model::unparsed::Problems;
+use model::{hostlist, text};
+
+static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("set PARSER"));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let mut record = ShapeRecord::default();
+    match PARSER.as_str() {
+        "gres" => {
+            record.gres = bytes;
+            record.tres = b"cpu=4,mem=1G,node=3";
+            record.request = Some(Request {
+                gres_per_job: bytes,
+                gres_per_node: bytes,
+                gres_per_socket: bytes,
+                gres_per_task: bytes,
+                cpus_per_gres: bytes,
+                memory_per_gres: bytes,
+                sizes: Sizes {
+                    tasks: 7,
+                    ..Sizes::default()
+                },
+            });
+        }
+        "tres" => (record.tres, record.request) = (bytes, Some(Request::default())),
+        "license" => record.licenses = bytes,
+        "hostlist" => {
+            // The job table keeps hosts apart by commas.
+            let hosts = hostlist::expand(&text::lossy(bytes)).unwrap_or_default();
+            assert!(
+                hosts
+                    .iter()
+                    .all(|host| !host.is_empty() && !host.contains(','))
+            );
+        }
+        "constraint" => {
+            if let Ok(constraint) = Constraint::parse(&text::lossy(bytes)) {
+                let with_a = constraint.admits(&["a".to_owned()], 2);
+                assert!(constraint.mentions("a") || with_a == constraint.admits(&[], 2));
+            }
+        }
+        other => panic!("there is no parser {other}"),
+    }
+    Shape::new(
+        &record,
+        &mut ResourceTable::default(),
+        &mut Problems::default(),
+    );
+});

@@ -1,0 +1,87 @@
+//! Records for tests of pure logic.
+
+use super::cause::Reason;
+use super::job::{Array, Job, JobState, Links, Times};
+use super::jobs::{JobOptions, JobRecord, JobText, Jobs, JobsBuilder};
+use super::node::{HardwareRecord, Node, Nodes, NodesBuilder, UseRecord};
+use super::node_state::NodeState;
+use super::shape::ShapeRecord;
+use super::unparsed::Problems;
+
+pub const PARTITION: &str = "main";
+
+/// A plain job that waits for resources.
+pub fn job(id: u32) -> Job {
+    const RESOURCES: Reason = Reason {
+        cause: super::cause::Cause::Capacity,
+        name: "Resources",
+    };
+    Job {
+        id,
+        array: Array::default(),
+        tasks: 1,
+        state: JobState::Pending,
+        state_name: "",
+        display_state: "",
+        reason: &RESOURCES,
+        completing: false,
+        configuring: false,
+        preempting: false,
+        backfilled: false,
+        ran: false,
+        restarts: 0,
+        priority: 0,
+        times: Times::default(),
+        links: Links::default(),
+    }
+}
+
+pub fn jobs<'a>(all: impl IntoIterator<Item = (Job, ShapeRecord<'a>)>) -> Jobs {
+    let mut problems = Problems::default();
+    let mut builder = JobsBuilder::new(0, &mut problems);
+    for (job, shape) in all {
+        let partitions = PARTITION.as_bytes();
+        builder.push(JobRecord {
+            job,
+            partitions,
+            account: b"",
+            qos: b"",
+            uid: 0,
+            shape,
+        });
+    }
+    let options = JobOptions {
+        limit: 0,
+        with_mail: false,
+        count_shares: false,
+    };
+    builder.finish(options, |_| JobText::default())
+}
+
+/// Nodes of 8 CPUs, 16000 MiB and 4 GPUs, each with its state, and the CPUs and memory in use.
+pub fn nodes(all: impl IntoIterator<Item = (NodeState, u64, u64)>) -> Nodes {
+    let mut problems = Problems::default();
+    let mut builder = NodesBuilder::new(&[], &mut problems);
+    let hardware = HardwareRecord {
+        cpus: 8,
+        usable_cpus: 8,
+        memory: 16000,
+        usable_memory: 16000,
+        gres: b"gpu:4",
+        features: b"",
+    };
+    for (index, (state, cpus, memory)) in all.into_iter().enumerate() {
+        let node = Node {
+            name: format!("n{index}"),
+            state,
+            ..Node::default()
+        };
+        let used = UseRecord {
+            cpus: Some(cpus),
+            memory: Some(memory),
+            ..UseRecord::default()
+        };
+        builder.push(node, hardware, used);
+    }
+    builder.finish()
+}
