@@ -15,6 +15,7 @@ use crate::{cli, supervisor};
 pub fn run() -> ! {
     let settings = cli::settings();
     start_log(settings.log_level);
+    slurm::heap::tune();
     let work = || {
         if settings.once {
             print_once(&settings)

@@ -1,10 +1,12 @@
 //! The benchmark's cluster: full, with a long queue.
 
 use std::cell::Cell;
+use std::fs;
 use std::time::{Duration, Instant};
 
 use slurm_lab::{Cluster, Release, eventually};
 
+use crate::cost::Payer;
 use crate::probe::Probe;
 
 pub const NODES: usize = 5000;
@@ -63,10 +65,7 @@ impl BigCluster {
 
     /// Submits jobs until there are so many, and lets the scheduler give them their reasons.
     pub fn fill_queue(&mut self, jobs: usize) {
-        // Slurm tries each submission against every node, unless its partition is down.
-        self.set_partitions("DOWN");
         self.add("submit", jobs);
-        self.set_partitions("UP");
         let cluster = &self.cluster;
         cluster.reconfigure(|config| {
             _ = config.set("SchedulerParameters=sched_interval=1,bf_interval=-1")
@@ -82,19 +81,21 @@ impl BigCluster {
         cluster.reconfigure(|config| _ = config.set(NO_SCHEDULING));
     }
 
-    /// Changes a job and a node.
+    /// Changes a job and a node, and waits until the controller has saved that, which costs it as
+    /// much as a reading does.
     pub fn change(&self) {
+        let state = self.cluster.sandbox().dir().join("state/job_state");
+        let saved = || fs::metadata(&state).and_then(|file| file.modified()).ok();
         // Pending jobs depend on the first.
         let job = self.cancelled.replace(self.cancelled.get() + 1) + 2;
         self.cluster.cancel(job);
         self.cluster.wait_for_job(job, "CANCELLED");
-    }
-
-    fn set_partitions(&self, state: &str) {
-        for partition in ["all", "gpu", "cpu", "bigmem"] {
-            self.cluster
-                .scontrol(format!("update PartitionName={partition} State={state}"));
-        }
+        // A save that was under way has missed it.
+        let controller = Payer::Process(self.cluster.slurmctld().pid());
+        controller.settled_cpu();
+        let before = saved();
+        self.cluster.scontrol("update JobId=1 Comment=touched");
+        eventually("the controller to save its jobs", || saved() > before);
     }
 
     fn add(&mut self, command: &str, until: usize) {

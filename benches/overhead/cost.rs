@@ -101,7 +101,6 @@ impl Cost {
         }
     }
 
-    /// The controller also saves its state now and then, and the median leaves that out.
     pub fn median(rounds: &[Self]) -> Self {
         Self::each(rounds, |mut figures| {
             figures.sort_by(f64::total_cmp);

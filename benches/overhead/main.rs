@@ -23,7 +23,7 @@ const USAGE: &str = "Usage: scripts/bench [--tenfold] [--peers]
   --peers    Then wait for lines of URL and process id, and measure those exporters";
 
 const JOBS: usize = 50_000;
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 11;
 /// Two whole periods of the exporter's forced reload.
 const QUIET_ROUNDS: usize = 20;
 
@@ -117,11 +117,9 @@ fn against_the_floor(big: &BigCluster, report: &mut Report) -> [[f64; 2]; 2] {
         changed.push(refresh());
     }
     let (floor, changed) = (Cost::median(&floors), Cost::median(&changed));
-    // The controller saves the last change within five seconds.
-    thread::sleep(Duration::from_secs(7));
     refresh();
     let quiet = Cost::mean(&[(); QUIET_ROUNDS].map(|()| refresh()));
-    let compressed = [(); 5].map(|()| {
+    let compressed = [(); 3].map(|()| {
         big.change();
         Cost::of(cluster, us, || fetch(exporter.url()))
     });

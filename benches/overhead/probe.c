@@ -23,6 +23,12 @@ extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
 #define GRES "gres:"
 #endif
 
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+#define JOB_ID step_id.job_id
+#else
+#define JOB_ID job_id
+#endif
+
 /* As in cluster.rs. */
 enum { GPU_NODES = 1000, RACK = 100, CPUS = 64, USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000 };
 
@@ -118,12 +124,21 @@ static void submit(int number)
 		job.partition = PICK("cpu", "cpu", "all", "bigmem", "cpu,bigmem");
 		job.features = PICK(NULL, NULL, "amd", "amd&ib", "intel|amd", "[hall1|hall2]");
 	}
-	switch (rand() % 10) {
-	case 0: job.priority = 0; break;
-	case 1: job.begin_time = time(NULL) + 7 * 86400; break;
-	case 2: job.dependency = "afterok:1"; break;
-	}
+	int kind = rand() % 10;
+	if (kind == 0)
+		job.begin_time = time(NULL) + 7 * 86400;
+	if (kind == 1)
+		job.dependency = "afterok:1";
+	/* Slurm tries a new job against every node unless it is held, so we release it afterwards. */
+	job.priority = 0;
 	check(slurm_submit_batch_job(&job, &accepted), "slurm_submit_batch_job");
+	/* That doubles the time to fill the queue, so most of the tenfold queue stays held. */
+	if (number <= 50000 ? kind != 2 : kind == 3) {
+		slurm_init_job_desc_msg(&job);
+		job.JOB_ID = accepted->JOB_ID;
+		job.priority = INFINITE;
+		check(slurm_update_job(&job), "slurm_update_job");
+	}
 	slurm_free_submit_response_response_msg(accepted);
 }
 

@@ -114,6 +114,8 @@ impl<'a> Reader<'a> {
         }
         drop(previous);
         self.read_nodes(client, &mut reading);
+        // The jobs set our peak, and their large blocks cannot reuse what the nodes have left.
+        slurm::heap::release();
         self.read_jobs(client, &mut reading);
 
         let snapshot = &mut reading.snapshot;

@@ -141,7 +141,7 @@ fn info(snapshot: &Snapshot, jobs: &Jobs, out: &mut Writer) {
         let end = time(&mut end, job.times.end);
         let labels = [
             id.format(job.id),
-            job.state_name,
+            job.state_names.base,
             job.reason.name,
             &jobs.partition_list(job).text,
             listed.name,

@@ -1,7 +1,7 @@
 //! Records for tests of pure logic.
 
 use super::cause::Reason;
-use super::job::{Array, Job, JobState, Links, Times};
+use super::job::{Array, Job, JobState, Links, StateNames, Times};
 use super::jobs::{JobOptions, JobRecord, JobText, Jobs, JobsBuilder};
 use super::node::{HardwareRecord, Node, Nodes, NodesBuilder, UseRecord};
 use super::node_state::NodeState;
@@ -21,8 +21,10 @@ pub fn job(id: u32) -> Job {
         array: Array::default(),
         tasks: 1,
         state: JobState::Pending,
-        state_name: "",
-        display_state: "",
+        state_names: &StateNames {
+            base: "",
+            shown: "",
+        },
         reason: &RESOURCES,
         completing: false,
         configuring: false,

@@ -86,6 +86,14 @@ pub struct Array {
     pub throttle: u32,
 }
 
+#[derive(Debug)]
+pub struct StateNames {
+    /// `RUNNING`, never `COMPLETING`.
+    pub base: &'static str,
+    /// As `squeue -o %T` prints it, where a flag hides the base state.
+    pub shown: &'static str,
+}
+
 #[derive(Clone, Debug)]
 pub struct Job {
     pub id: u32,
@@ -93,10 +101,7 @@ pub struct Job {
     /// How many jobs the record stands for.
     pub tasks: u32,
     pub state: JobState,
-    /// Slurm's name for the base state: `RUNNING`, never `COMPLETING`.
-    pub state_name: &'static str,
-    /// As `squeue -o %T` prints it, where a flag hides the base state.
-    pub display_state: &'static str,
+    pub state_names: &'static StateNames,
     pub reason: &'static Reason,
     pub completing: bool,
     pub configuring: bool,

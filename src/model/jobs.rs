@@ -243,6 +243,7 @@ impl<'a> JobsBuilder<'a> {
             bounds[6] = jobs.text.len();
             jobs.listed.push(Listed { job: index, bounds });
         }
+        jobs.text.shrink_to_fit();
         if options.count_shares {
             jobs.shares = shares(&jobs, |index| hosts_of(text_of(index)));
         }

@@ -284,7 +284,8 @@ impl<'a> NodesBuilder<'a> {
         self.nodes.all.push(node);
     }
 
-    pub fn finish(self) -> Nodes {
+    pub fn finish(mut self) -> Nodes {
+        self.nodes.all.shrink_to_fit();
         self.nodes
     }
 

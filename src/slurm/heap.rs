@@ -6,6 +6,18 @@ pub struct Usage {
     pub free: u64,
 }
 
+/// Suits the allocator to a reply of a million small pieces that all die together.
+pub fn tune() {
+    // SAFETY: `mallopt` has no preconditions.
+    unsafe {
+        // Fast bins would only have to be merged again.
+        libc::mallopt(libc::M_MXFAST, 0);
+        // Left alone this threshold rises, and long-lived pages and tables then fragment the heap.
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+        libc::mallopt(libc::M_TOP_PAD, 4 << 20);
+    }
+}
+
 pub fn usage() -> Usage {
     // `mallinfo2` would be wider, but needs a newer glibc than EL8's. These wrap at 4 GiB.
     // SAFETY: it has no preconditions.

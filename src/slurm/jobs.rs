@@ -1,15 +1,15 @@
 //! `slurm_load_jobs`
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use foldhash::HashMap;
 use slurm_sys as sys;
 
 use super::client::if_changed;
-use super::reply::{Reply, View, c_bytes, has, known};
+use super::reply::{NO_BYTES, Reply, View, c_bytes, has, known};
 use super::{Client, Error, Stamped, release};
 use crate::model::cause::Reason;
-use crate::model::job::{Array, Job, JobState, Links, Outcome, Times};
+use crate::model::job::{Array, Job, JobState, Links, Outcome, StateNames, Times};
 use crate::model::jobs::{JobOptions, JobRecord, JobText, Jobs, JobsBuilder};
 use crate::model::shape::{Memory, Request, ShapeRecord, Sizes};
 use crate::model::text;
@@ -45,13 +45,12 @@ impl Client {
             .view()
             .records(|reply| (reply.job_array, reply.record_count));
         let mut builder = JobsBuilder::new(records.iter().len(), problems);
-        let mut state_names = HashMap::default();
+        static STATE_NAMES: Mutex<BTreeMap<u32, &StateNames>> = Mutex::new(BTreeMap::new());
+        let mut known_names = STATE_NAMES.lock().unwrap_or_else(PoisonError::into_inner);
         for record in records.iter() {
             let bits = record.job_state;
-            let names = state_names
-                .entry(bits)
-                .or_insert_with(|| [bits & sys::JOB_STATE_BASE as u32, bits].map(state_name));
-            let job = job(record, *names);
+            let names = known_names.entry(bits).or_insert_with(|| state_names(bits));
+            let job = job(record, names);
             builder.push(JobRecord {
                 partitions: record.bytes(|job| job.partition),
                 account: record.bytes(|job| job.account),
@@ -69,7 +68,7 @@ impl Client {
     }
 }
 
-fn job(record: Record<'_>, [state_name, display_state]: [&'static str; 2]) -> Job {
+fn job(record: Record<'_>, state_names: &'static StateNames) -> Job {
     let state = state(record.job_state);
     let completing = has(record.job_state, sys::JOB_COMPLETING);
     let ran = match state {
@@ -89,8 +88,7 @@ fn job(record: Record<'_>, [state_name, display_state]: [&'static str; 2]) -> Jo
         },
         tasks: tasks(record),
         state,
-        state_name,
-        display_state,
+        state_names,
         reason: &reasons[release::job_reason(record).min(reasons.len() - 1)],
         completing,
         configuring: has(record.job_state, sys::JOB_CONFIGURING),
@@ -140,6 +138,14 @@ fn state(bits: u32) -> JobState {
     })
 }
 
+/// Made once for each combination of state and flags, of which Slurm has a few dozen.
+fn state_names(bits: u32) -> &'static StateNames {
+    Box::leak(Box::new(StateNames {
+        base: state_name(bits & sys::JOB_STATE_BASE as u32),
+        shown: state_name(bits),
+    }))
+}
+
 fn state_name(bits: u32) -> &'static str {
     // SAFETY: it returns a static string for any number.
     std::str::from_utf8(unsafe { c_bytes(sys::slurm_job_state_string(bits)) }).unwrap_or("?")
@@ -175,7 +181,7 @@ fn shape(record: Record<'_>, ran: bool) -> ShapeRecord<'_> {
         gres: if ran {
             record.bytes(|job| job.gres_total)
         } else {
-            &[]
+            NO_BYTES
         },
         licenses: release::job_licenses(record),
         features: record.bytes(|job| job.features),

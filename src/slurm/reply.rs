@@ -150,11 +150,15 @@ impl<'a, T> Records<'a, T> {
     }
 }
 
+/// Unlike `&[]` it has a real address. glibc's AVX-512 `memcmp` is a hundred times slower on a
+/// dangling one, even for no bytes.
+pub const NO_BYTES: &[u8] = c"".to_bytes();
+
 /// # Safety
 /// `string` must be null, or a C string that stays as it is for `'a`.
 pub unsafe fn c_bytes<'a>(string: *const c_char) -> &'a [u8] {
     if string.is_null() {
-        &[]
+        NO_BYTES
     } else {
         // SAFETY: promised by the caller.
         unsafe { CStr::from_ptr(string) }.to_bytes()

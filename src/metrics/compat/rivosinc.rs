@@ -233,7 +233,11 @@ fn features(jobs: &Jobs, out: &mut Writer) {
 
 fn reasons(jobs: &Jobs, out: &mut Writer) {
     let mut tasks: BTreeMap<[&str; 1], u64> = BTreeMap::new();
-    for job in jobs.all.iter().filter(|job| job.display_state == "PENDING") {
+    for job in jobs
+        .all
+        .iter()
+        .filter(|job| job.state_names.shown == "PENDING")
+    {
         let reason = match job.reason.name {
             "ReqNodeNotAvail" => "(ReqNodeNotAvail, UnavailableNodes)",
             name => name,

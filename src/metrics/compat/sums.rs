@@ -89,7 +89,7 @@ pub fn by_state(
                 .unwrap_or(0)
                 .saturating_mul(tasks)
         };
-        let sums = by_key.entry((key(job), job.display_state)).or_default();
+        let sums = by_key.entry((key(job), job.state_names.shown)).or_default();
         sums.add(JobSums {
             tasks,
             cpus: total(ResourceId::CPU),

@@ -172,7 +172,7 @@ fn queue(jobs: &Jobs, out: &mut Writer) {
         );
     }
     let dependent = (jobs.all.iter())
-        .filter(|job| job.display_state == "PENDING" && job.reason.name == "Dependency");
+        .filter(|job| job.state_names.shown == "PENDING" && job.reason.name == "Dependency");
     out.single(
         &gauge(
             "slurm_queue_pending_dependency",
