@@ -158,7 +158,8 @@ fn reasons() -> &'static [Reason] {
         // SAFETY: the string is copied before the next call can overwrite it.
         let name = text::lossy(unsafe { c_bytes(release::reason_string(code)) }).into_owned();
         Reason::named(
-            if name == "InvalidReason" {
+            // The second is how 24.11 spells it.
+            if ["InvalidReason", "InvaildReason"].contains(&name.as_str()) {
                 code.to_string()
             } else {
                 name

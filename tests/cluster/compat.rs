@@ -103,6 +103,7 @@ fn busy_cluster() -> (Cluster, Exporter) {
     );
     exporter.wait_for(|page| {
         page.has("slurm_scheduler_backfill_mean_cycle", &[])
+            && page.has("slurm_scheduler_mean_cycle", &[])
             && page.has("slurm_job_duration_seconds", &[])
     });
     (cluster, exporter)

@@ -85,8 +85,8 @@ fn only_the_exporter_beside_the_leader_exports_through_a_takeover_and_back() {
         cluster.cancel(cluster.allocate(""));
         settles(&pair[1], "slurm_job_starts_total 1\nslurm_job_ends_total 1");
 
-        // Slurm's times are whole seconds, so the job must be older than that.
-        thread::sleep(Duration::from_secs(2));
+        // Some releases hand over only what they have saved, which they do every five seconds.
+        thread::sleep(Duration::from_secs(7));
         cluster.controller(0).start();
         settles(&pair[0], LEADS);
         stands_by(&pair[1], 1);

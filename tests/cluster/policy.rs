@@ -75,8 +75,8 @@ fn limits_agree_with_sacctmgr_and_the_controller() {
     cluster.scontrol("create PartitionName=capped Nodes=ALL QOS=cap");
     let nobody = cluster.as_user(NOBODY);
     nobody.allocate("-c4 --qos=normal --gres=gpu:a100:2 --mem=1G");
-    nobody.sbatch("--qos=normal --array=1-4 --gres=gpu:a100:1");
     cluster.as_user(1).allocate("-A biology --qos=fast -c5");
+    nobody.sbatch("--qos=normal --array=1-4 --gres=gpu:a100:1");
 
     let page = settles(
         &watching(&cluster),

@@ -40,13 +40,12 @@ pub(super) fn add_accounts(admin: &Client, members: &[Member]) {
 
 /// In each pair the first job reaches a limit, and the second waits for it.
 pub(super) fn reach_limits(admin: &Client) {
-    for job in [
+    let jobs = [
         "-J course -A teaching --qos=normal -p gpu -w gpu3 --gres=gpu:a100:1",
         "-J filler -A climate --qos=scavenger -c8 -w cpu5",
-    ] {
-        admin.allocate(job);
-        admin.sbatch(job);
-    }
+    ];
+    jobs.iter().for_each(|job| _ = admin.allocate(*job));
+    jobs.iter().for_each(|job| _ = admin.sbatch(*job));
 }
 
 pub(super) fn take_nodes_out(admin: &Client) {
@@ -74,14 +73,16 @@ pub(super) fn strand_gpus(members: &[Member]) {
     ));
 }
 
+pub(super) fn take_licenses(members: &[Member]) {
+    let physics = &members[0].client;
+    physics.allocate("-J solve -A physics -w cpu5 -c4 -L solver:3");
+}
+
 /// Jobs that wait for good, each for another cause.
 pub(super) fn block_jobs(members: &[Member]) {
     let [physics, genomics, climate, vision] = members else {
         unreachable!("there is a member for each account");
     };
-    physics
-        .client
-        .allocate("-J solve -A physics -w cpu5 -c4 -L solver:3");
     physics.submit("-J solve -c4 -L solver:2");
     physics.submit("-J benchmark -c32 -w cpu8");
     physics.submit("-J old-code -p legacy");

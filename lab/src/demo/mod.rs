@@ -49,10 +49,14 @@ impl Demo {
         let members = members(&cluster);
         if options.accounting {
             fixtures::add_accounts(&cluster, &members);
-            fixtures::reach_limits(&cluster);
         }
         fixtures::take_nodes_out(&cluster);
+        // Once a job waits, it can keep others from starting at once.
         fixtures::strand_gpus(&members);
+        fixtures::take_licenses(&members);
+        if options.accounting {
+            fixtures::reach_limits(&cluster);
+        }
         fixtures::block_jobs(&members);
         let workload = Workload::start(Client::clone(&cluster), members, options.slurmd);
         Self { workload, cluster }
