@@ -78,7 +78,7 @@ enter_root() {
     umount --lazy /mnt
 
     local name passed=()
-    for name in TERM CI RUST_BACKTRACE RUST_TEST_THREADS http_proxy https_proxy no_proxy; do
+    for name in TERM CI RUST_BACKTRACE RUST_TEST_THREADS SLURM_LAB_PATIENCE http_proxy https_proxy no_proxy; do
         [[ -z ${!name:-} ]] || passed+=("$name=${!name}")
     done
     env --ignore-environment "${passed[@]}" HOME=/root LANG=C.UTF-8 DEBIAN_FRONTEND=noninteractive \

@@ -16,6 +16,8 @@ use crate::site::{Host, Site};
 
 /// The uid of `nobody`, an ordinary user that every system has.
 pub const NOBODY: u32 = 65534;
+/// The uid of `mail`, for accounts and reservations, where Slurm 26.05 refuses the name `nobody`.
+pub const MAIL: u32 = 8;
 /// A uid without a name. So are the ones that follow it.
 pub const NAMELESS: u32 = 54321;
 

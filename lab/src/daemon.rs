@@ -25,6 +25,8 @@ pub struct Daemon {
 struct Process {
     command: Command,
     child: Option<Child>,
+    /// The length of the log when it was last started.
+    log_start: usize,
 }
 
 impl Daemon {
@@ -42,6 +44,7 @@ impl Daemon {
             process: Mutex::new(Process {
                 command,
                 child: None,
+                log_start: 0,
             }),
         }
     }
@@ -114,7 +117,14 @@ impl Daemon {
     /// Waits until it ends.
     #[track_caller]
     pub fn wait_for_exit(&self) -> ExitStatus {
-        eventually(&format!("{} to exit", self.name), || self.exit_status())
+        eventually(&format!("{} to exit", self.name), || {
+            // With its state saved, slurmctld 26.05 would still wait an hour for simulated nodes.
+            let log = self.log();
+            if log[self.process().log_start..].contains("agent_fini: left") {
+                self.kill();
+            }
+            self.exit_status()
+        })
     }
 
     /// All that it has written, over all starts.
@@ -128,6 +138,7 @@ impl Daemon {
         let open_log = || File::options().create(true).append(true).open(&self.log);
         let open_log = || open_log().expect("cannot open a log file");
         let mut process = self.process();
+        process.log_start = self.log().len();
         if let Some(child) = &mut process.child {
             assert!(!matches!(child.try_wait(), Ok(None)), "{name} already runs");
         }

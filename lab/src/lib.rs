@@ -42,7 +42,7 @@ mod wait;
 
 pub use browser::Browser;
 pub use builder::ClusterBuilder;
-pub use client::{Client, NAMELESS, NOBODY};
+pub use client::{Client, MAIL, NAMELESS, NOBODY};
 pub use cluster::Cluster;
 pub use config::Config;
 pub use daemon::Daemon;

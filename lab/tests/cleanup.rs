@@ -8,7 +8,7 @@ use std::{env, fs, io};
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getuid};
-use slurm_lab::{Client, Cluster, Finished, NAMELESS, NOBODY, Sandbox, eventually};
+use slurm_lab::{Client, Cluster, Finished, MAIL, NAMELESS, Sandbox, eventually};
 
 const AS_OWNER: &str = "SLURM_LAB_TEST_OWNER";
 const TEST_NAME: &str = "nothing_is_left_however_the_owner_ends";
@@ -32,7 +32,7 @@ fn nothing_is_left_however_the_owner_ends() {
         command.args([TEST_NAME, "--nocapture"]).env(AS_OWNER, "1");
         command.envs(env::var_os("SLURM_PREFIX").map(|prefix| ("SLURM_PREFIX", prefix)));
         if ordinary && getuid().is_root() {
-            command.uid(NOBODY).gid(NOBODY);
+            command.uid(MAIL).gid(MAIL);
         }
         command
             .stdin(Stdio::piped())

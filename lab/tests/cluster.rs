@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use slurm_lab::{Cluster, Host, NAMELESS, NOBODY, eventually};
+use slurm_lab::{Cluster, Host, MAIL, NAMELESS, NOBODY, eventually};
 
 #[test]
 fn simulated_nodes_take_jobs_from_several_users() {
@@ -131,8 +131,8 @@ fn accounting_enforces_limits_and_survives_a_restart() {
         .conf("AccountingStorageEnforce=limits,qos")
         .start();
     cluster.sacctmgr("add account physics GrpTRES=gres/gpu=1");
-    cluster.sacctmgr("add user nobody account=physics");
-    let user = cluster.as_user(NOBODY);
+    cluster.sacctmgr("add user mail account=physics");
+    let user = cluster.as_user(MAIL);
     eventually("the new association", || user.try_allocate("--gres=gpu:1"));
     let blocked = user.sbatch("--gres=gpu:1");
     eventually("the limit", || {
@@ -141,7 +141,7 @@ fn accounting_enforces_limits_and_survives_a_restart() {
     assert!(
         cluster
             .run("sshare", "-anP -o account,user")
-            .contains("physics|nobody")
+            .contains("physics|mail")
     );
 
     cluster.slurmdbd().kill();

@@ -26,10 +26,9 @@ fn each_reason_has_its_cause_and_no_free_text() {
     cluster.sbatch(format!("--dependency=afterok:{held}"));
     cluster.sbatch(format!("--dependency=afterok:{cancelled}"));
     cluster.cancel(cancelled);
+    cluster.scontrol("create Reservation=later StartTime=tomorrow Duration=60 Nodes=n3 Users=mail");
     cluster
-        .scontrol("create Reservation=later StartTime=tomorrow Duration=60 Nodes=n3 Users=nobody");
-    cluster
-        .as_user(slurm_lab::NOBODY)
+        .as_user(slurm_lab::MAIL)
         .sbatch("--reservation=later -t 5");
     settles(
         &watching(&cluster),
@@ -78,7 +77,7 @@ fn licences_are_used_reserved_or_free() {
         .start();
     cluster.allocate("-L solver:3 -t 10");
     cluster.scontrol(
-        "create Reservation=r StartTime=now Duration=60 Licenses=solver:4 Flags=LICENSE_ONLY Users=nobody",
+        "create Reservation=r StartTime=now Duration=60 Licenses=solver:4 Flags=LICENSE_ONLY Users=mail",
     );
     cluster.sbatch("-L solver:5,viewer@srv -t 10");
     settles(
@@ -88,7 +87,7 @@ fn licences_are_used_reserved_or_free() {
          slurm_license_tokens{license=solver,state=free} 3
          slurm_license_tokens{license=viewer@srv,state=free} 2
          slurm_cluster_queue_resource{resource=license/solver,state=allocated} 3
-         slurm_user_queue_resource{user=nobody,resource=license/solver,state=guaranteed} 4
+         slurm_user_queue_resource{user=mail,resource=license/solver,state=guaranteed} 4
          slurm_cluster_blocked_jobs{cause=license,reason=Licenses} 1
          slurm_cluster_blocked_resource{cause=license,resource=license/solver} 5
          slurm_cluster_blocked_resource{cause=license,resource=license/viewer@srv} 1",

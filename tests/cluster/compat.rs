@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use slurm_lab::{Cluster, Exporter, NOBODY, Page, eventually};
+use slurm_lab::{Cluster, Exporter, MAIL, Page, eventually};
 
 use crate::expect::{MIB, expect, settles};
 use crate::oracle::{Table, add, rows, sdiag_figure, table, tres};
@@ -85,9 +85,9 @@ fn busy_cluster() -> (Cluster, Exporter) {
         .start();
     crate::policy::add_accounts(&cluster);
     cluster.scontrol("create Reservation=r StartTime=now Duration=60 Licenses=solver:4 Flags=LICENSE_ONLY Users=daemon");
-    let (nobody, daemon) = (cluster.as_user(NOBODY), cluster.as_user(1));
-    nobody.allocate("-A physics -w n[1-2] -N2 -n6 --mem=1G -C ib&fat -L solver:3 -t 50");
-    nobody.allocate("-A physics -p gpu -w g1 -c8 --gres=gpu:a100:3");
+    let (mail, daemon) = (cluster.as_user(MAIL), cluster.as_user(1));
+    mail.allocate("-A physics -w n[1-2] -N2 -n6 --mem=1G -C ib&fat -L solver:3 -t 50");
+    mail.allocate("-A physics -p gpu -w g1 -c8 --gres=gpu:a100:3");
     cluster.scontrol(format!("suspend {}", daemon.allocate("-A arts -w n3 -c2")));
     cluster.cancel(daemon.allocate("-A arts -w s1"));
     let held = daemon.hold("-A arts -p main,gpu --array=1-7 -c2 --mem-per-cpu=300 -C ib --mail-user=d@example.org --mail-type=END");
@@ -95,7 +95,7 @@ fn busy_cluster() -> (Cluster, Exporter) {
     for change in ["g2 State=DOWN", "n[2,4] State=DRAIN", "n5 State=NoResp"] {
         cluster.scontrol(format!("update NodeName={change} Reason=x"));
     }
-    nobody.sbatch("-A physics -w n4");
+    mail.sbatch("-A physics -w n4");
     let exporter = exporter(&cluster).args(ALL).start();
     settles(
         &exporter,
@@ -354,9 +354,9 @@ fn check_statistics(cluster: &Cluster) {
     expect(
         &page,
         format!(
-            "slurm_rpc_user_count{{user=nobody}} {}
+            "slurm_rpc_user_count{{user=mail}} {}
          slurm_rpc_msg_type_count{{type=REQUEST_UPDATE_NODE}} {}",
-            calls.by_uid[&NOBODY],
+            calls.by_uid[&MAIL],
             calls.of("REQUEST_UPDATE_NODE")
         ),
     );

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use slurm_lab::{Cluster, Exporter, NOBODY, Prometheus, Release, eventually, promtool};
+use slurm_lab::{Cluster, Exporter, MAIL, Prometheus, Release, eventually, promtool};
 
 use crate::expect::settles;
 use crate::exporter;
@@ -36,7 +36,7 @@ fn watched_cluster() -> (Cluster, Exporter, Prometheus) {
         .start();
     crate::policy::add_accounts(&cluster);
     cluster
-        .scontrol("create Reservation=class StartTime=now+7days Duration=60 Nodes=n2 Users=nobody");
+        .scontrol("create Reservation=class StartTime=now+7days Duration=60 Nodes=n2 Users=mail");
     let exporter = exporter(&cluster).args("--refresh-interval=500ms").start();
     let target = format!(
         "{{ targets: ['{}'], labels: {{ cluster: lab }} }}",
@@ -55,13 +55,13 @@ fn watched_cluster() -> (Cluster, Exporter, Prometheus) {
 }
 
 fn live_through_a_day(cluster: &Cluster, exporter: &Exporter) {
-    let (nobody, daemon) = (cluster.as_user(NOBODY), cluster.as_user(1));
-    nobody.allocate("--qos=normal -p gpu -w g1 -c4 --gres=gpu:a100:2");
+    let (mail, daemon) = (cluster.as_user(MAIL), cluster.as_user(1));
+    mail.allocate("--qos=normal -p gpu -w g1 -c4 --gres=gpu:a100:2");
     daemon.allocate("-A arts --qos=normal -p gpu -w g2 -c8 --gres=gpu:a100:1");
     daemon.allocate("-A arts --qos=normal -p gpu -c1 --gres=gpu:h100:8 -L solver:1");
     daemon.allocate("-A arts --qos=fast -c5 -w n1");
     daemon.sbatch("-A arts --qos=normal -p gpu --array=1-2 --gres=gpu:h100:8");
-    nobody.sbatch("--qos=normal -p gpu --gres=gpu:a100:1");
+    mail.sbatch("--qos=normal -p gpu --gres=gpu:a100:1");
     cluster.sbatch_script("-p real --array=1-2", "true");
     let failed = cluster.sbatch_script("-p real", "false");
     cluster.sbatch(format!("--dependency=afterok:{failed}"));
@@ -82,7 +82,7 @@ fn live_through_a_day(cluster: &Cluster, exporter: &Exporter) {
         );
     }
     cluster.scontrol("update NodeName=g3 State=DRAIN Reason=ECC");
-    (0..FLOOD).for_each(|_| _ = nobody.scontrol("ping"));
+    (0..FLOOD).for_each(|_| _ = mail.scontrol("ping"));
     settles(
         exporter,
         "slurm_cluster_blocked_jobs{cause=limit} 1\nslurm_cluster_blocked_jobs{cause=invalid} 1",
@@ -131,10 +131,10 @@ fn answer(question: &str) -> Answer {
         ),
         "What share of jobs fail?" => ("", rows(&[("", 0.25)])),
         "Which account is at its limit?" => ("account", rows(&[("physics", 1.0)])),
-        "Who holds the GPUs?" => ("user", rows(&[("daemon", 9.0), ("nobody", 2.0)])),
+        "Who holds the GPUs?" => ("user", rows(&[("daemon", 9.0), ("mail", 2.0)])),
         "Which nodes keep failing?" => ("node_name", rows(&[("g3", 1.0), ("r1", 2.0)])),
         "Who is flooding the controller with RPCs?" => {
-            ("user", vec![("nobody", about(FLOOD as f64)), others])
+            ("user", vec![("mail", about(FLOOD as f64)), others])
         }
         _ => panic!("give {question:?} an expected answer"),
     }

@@ -186,8 +186,8 @@ fn maintenance_and_reservations() {
     set(&cluster, "n2", "DRAIN");
     for spec in [
         "Reservation=work StartTime=now Nodes=n[1-3] Flags=MAINT,IGNORE_JOBS Users=root",
-        "Reservation=class StartTime=now Nodes=n4 Users=nobody",
-        "Reservation=later StartTime=tomorrow Nodes=n5 Users=nobody",
+        "Reservation=class StartTime=now Nodes=n4 Users=mail",
+        "Reservation=later StartTime=tomorrow Nodes=n5 Users=mail",
     ] {
         cluster.scontrol(format!("create {spec} Duration=60"));
     }
@@ -209,7 +209,7 @@ fn maintenance_and_reservations() {
          slurm_cluster_capacity{resource=cpu,state=available} 8
          slurm_reservation_nodes{reservation=work,maintenance=true} 3
          slurm_reservation_nodes{maintenance=false} 2
-         slurm_user_queue_resource{user=nobody,resource=cpu,state=guaranteed} 8",
+         slurm_user_queue_resource{user=mail,resource=cpu,state=guaranteed} 8",
     );
     let time = |name| page.value(name, &[("reservation", "later")]).unwrap();
     let (start, end) = (

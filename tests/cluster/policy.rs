@@ -1,6 +1,6 @@
 //! Limits and fair share, with a real slurmdbd.
 
-use slurm_lab::{Cluster, NOBODY, Page, eventually};
+use slurm_lab::{Cluster, MAIL, Page, eventually};
 
 use crate::expect::{MIB, expect, settles};
 use crate::oracle::{Table, add, rows, table, tres};
@@ -16,14 +16,13 @@ pub fn add_accounts(cluster: &Cluster) {
         "add account biology Parent=science Fairshare=1",
         "add account arts Fairshare=30",
         "add user daemon Account=biology,arts QOS=normal,fast",
-        "add user nobody Account=physics QOS=normal,fast GrpTRES=cpu=6",
+        "add user mail Account=physics QOS=normal,fast GrpTRES=cpu=6",
     ] {
         cluster.sacctmgr(change);
     }
     eventually("the controller to know the accounts", || {
-        let nobody = cluster.as_user(NOBODY);
-        nobody
-            .try_run("sbatch", "--test-only -A physics --qos=fast --wrap=true")
+        let mail = cluster.as_user(MAIL);
+        mail.try_run("sbatch", "--test-only -A physics --qos=fast --wrap=true")
             .ok()
     });
 }
@@ -73,10 +72,10 @@ fn limits_agree_with_sacctmgr_and_the_controller() {
     .start();
     add_accounts(&cluster);
     cluster.scontrol("create PartitionName=capped Nodes=ALL QOS=cap");
-    let nobody = cluster.as_user(NOBODY);
-    nobody.allocate("-c4 --qos=normal --gres=gpu:a100:2 --mem=1G");
+    let mail = cluster.as_user(MAIL);
+    mail.allocate("-c4 --qos=normal --gres=gpu:a100:2 --mem=1G");
     cluster.as_user(1).allocate("-A biology --qos=fast -c5");
-    nobody.sbatch("--qos=normal --array=1-4 --gres=gpu:a100:1");
+    mail.sbatch("--qos=normal --array=1-4 --gres=gpu:a100:1");
 
     let page = settles(
         &watching(&cluster),
@@ -125,7 +124,7 @@ fn limits_agree_with_sacctmgr_and_the_controller() {
          slurm_qos_limit_usage_ratio{qos=fast,resource=cpu} 0.5
          slurm_qos_queue_resource{qos=fast,resource=cpu,state=max} 10
          slurm_qos_queue_jobs{qos=normal,state=pending} 4
-         slurm_user_queue_resource{user=nobody,resource=cpu,state=max} 6
+         slurm_user_queue_resource{user=mail,resource=cpu,state=max} 6
          slurm_user_queue_resource{user=daemon,state=max} absent
          slurm_partition_queue_resource{partition=capped,resource=cpu,state=max} 12
          slurm_partition_queue_resource{partition=capped,resource=gpu,state=max} 3
@@ -170,7 +169,7 @@ fn check_fair_share(conf: &str) {
         .start();
     add_accounts(&cluster);
     let jobs = [
-        cluster.as_user(NOBODY).allocate("-c5"),
+        cluster.as_user(MAIL).allocate("-c5"),
         cluster.as_user(1).allocate("-A arts -c2"),
     ];
     eventually("the jobs to use something", || {

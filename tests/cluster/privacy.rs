@@ -1,6 +1,6 @@
 //! `PrivateData`: a filtered view is never exported as the truth.
 
-use slurm_lab::{Cluster, NOBODY, eventually};
+use slurm_lab::{Cluster, MAIL, eventually};
 
 use crate::expect::{expect, settles};
 use crate::{log_lines, once, watching};
@@ -10,13 +10,13 @@ fn hidden_jobs_are_absent_and_the_log_names_the_user_to_run_as() {
     let cluster = Cluster::builder().conf("PrivateData=jobs").start();
     cluster.allocate("-c2");
     cluster.hold("");
-    cluster.as_user(NOBODY).hold("");
+    cluster.as_user(MAIL).hold("");
     expect(
         &once(&cluster),
         "slurm_cluster_queue_jobs 3\nslurm_exporter_view_restricted 0",
     );
 
-    let exporter = watching(&cluster.as_user(NOBODY));
+    let exporter = watching(&cluster.as_user(MAIL));
     expect(
         &exporter.fresh(),
         "slurm_exporter_view_restricted{data=jobs} 1
@@ -46,7 +46,7 @@ fn hidden_nodes_do_not_take_jobs_and_statistics_with_them() {
     cluster.allocate("-c2");
     cluster.scontrol("create Reservation=r StartTime=now Duration=60 Nodes=n2 Accounts=x");
     expect(
-        &once(&cluster.as_user(NOBODY)),
+        &once(&cluster.as_user(MAIL)),
         "slurm_up 1
          slurm_exporter_view_restricted 3
          slurm_node_info absent
@@ -68,18 +68,18 @@ fn an_operator_sees_what_is_private() {
         .start();
     crate::policy::add_accounts(&cluster);
     cluster.hold("");
-    let nobody = cluster.as_user(NOBODY);
+    let mail = cluster.as_user(MAIL);
     let hidden =
         "slurm_exporter_view_restricted 2\nslurm_account_info absent\nslurm_job_info absent";
-    expect(&once(&nobody), hidden);
+    expect(&once(&mail), hidden);
     expect(&once(&cluster.as_user(slurm_lab::NAMELESS)), hidden);
 
-    cluster.sacctmgr("modify user nobody set AdminLevel=Operator");
+    cluster.sacctmgr("modify user mail set AdminLevel=Operator");
     eventually("the controller to know", || {
-        !nobody.run("squeue", "-h").is_empty()
+        !mail.run("squeue", "-h").is_empty()
     });
     expect(
-        &once(&nobody),
+        &once(&mail),
         "slurm_exporter_view_restricted 0\nslurm_account_info 5\nslurm_job_info 1",
     );
 }

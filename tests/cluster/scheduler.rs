@@ -95,12 +95,20 @@ fn cycles_are_those_of_sdiag() {
     }
 }
 
+/// In its first second, Slurm has no period to reset yet.
+fn wait_for_counting_to_begin(cluster: &Cluster) {
+    eventually("Slurm to begin its period", || {
+        !cluster.run("sdiag", "").contains(" (0)\n")
+    });
+}
+
 #[test]
 fn counters_survive_sdiag_reset() {
     let cluster = Cluster::start();
     let exporter = watching(&cluster);
     (0..3).for_each(|_| _ = cluster.hold(""));
     let before = settles(&exporter, "slurm_scheduler_jobs_total{event=submitted} 3");
+    wait_for_counting_to_begin(&cluster);
     cluster.run("sdiag", "--reset");
     cluster.hold("--array=1-10");
     let after = exporter.fresh();
@@ -119,9 +127,7 @@ fn counters_survive_midnight() {
     let exporter = watching(&cluster);
     (0..3).for_each(|_| _ = cluster.hold(""));
     let before = settles(&exporter, "slurm_scheduler_jobs_total{event=submitted} 3");
-    eventually("Slurm to plan its next reset", || {
-        !cluster.run("sdiag", "").contains(" (0)\n")
-    });
+    wait_for_counting_to_begin(&cluster);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
     cluster.set_clock(86_400 - now % 86_400 + 5);
     eventually("Slurm to reset its counts", || {

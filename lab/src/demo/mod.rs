@@ -24,7 +24,7 @@ use workload::Workload;
 
 pub const ACCOUNTS: [&str; 4] = ["physics", "genomics", "climate", "vision"];
 /// System users, because the lab adds none to the machine.
-const USERS: [&str; 4] = ["daemon", "games", "news", "nobody"];
+const USERS: [&str; 4] = ["daemon", "games", "news", "mail"];
 
 /// The parts that need more than slurmctld and munge.
 #[derive(Clone, Copy, Debug, Default)]
