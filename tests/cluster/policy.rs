@@ -1,6 +1,6 @@
 //! Limits and fair share, with a real slurmdbd.
 
-use slurm_lab::{Cluster, MAIL, Page, eventually};
+use slurm_lab::{Cluster, MAIL, Page, Release, eventually};
 
 use crate::expect::{MIB, expect, settles};
 use crate::oracle::{Table, add, rows, table, tres};
@@ -152,6 +152,11 @@ fn differences_from_sshare(cluster: &Cluster, page: &Page) -> Vec<String> {
             // sshare works with figures that were rounded on their way to it.
             let agree = match (ours, theirs.parse::<f64>()) {
                 (Some(ours), Ok(theirs)) => (ours - theirs).abs() < 1e-5,
+                // From 25.11 sshare omits an account's classic factor, which is still defined.
+                (Some(_), Err(_)) if *family == "factor" && row[1].is_empty() => {
+                    Release::installed() >= Release(25, 11)
+                        && cluster.scontrol("show config").contains("NO_FAIR_TREE")
+                }
                 (ours, theirs) => ours.is_none() && theirs.is_err(),
             };
             if !agree {

@@ -85,7 +85,7 @@ pub(super) fn block_jobs(members: &[Member]) {
     };
     physics.submit("-J solve -c4 -L solver:2");
     physics.submit("-J benchmark -c32 -w cpu8");
-    physics.submit("-J old-code -p legacy");
+    physics.submit("-J old-code -p legacy --time=60");
     let held = genomics.submit("-J align --hold -c8");
     genomics.submit(&format!(
         "-J call-variants -c16 --dependency=afterok:{held}"
