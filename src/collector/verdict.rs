@@ -7,7 +7,7 @@ use super::journal::Trouble;
 use super::reader::Reading;
 use crate::model::config::Config;
 use crate::model::snapshot::Source;
-use crate::slurm::{self, Error};
+use crate::slurm::{self, Error, Failure};
 
 /// Why no controller gave us its configuration.
 pub fn outage(errors: &[(usize, Error)], hosts: &[String]) -> Trouble {
@@ -15,10 +15,7 @@ pub fn outage(errors: &[(usize, Error)], hosts: &[String]) -> Trouble {
         .iter()
         .map(|(index, error)| format!("{}: {error}", hosts[*index]))
         .collect();
-    let failures: Vec<String> = errors
-        .iter()
-        .map(|(_, error)| format!("{:?}", error.failure))
-        .collect();
+    let failures: Vec<String> = errors.iter().map(|(_, error)| kind(error)).collect();
     Trouble {
         key: failures.join(" "),
         level: Level::Error,
@@ -31,7 +28,7 @@ pub fn troubles(reading: &Reading) -> Vec<Trouble> {
     let failed = reading.errors.iter().map(|(source, error)| Trouble {
         // If the controller has just died, the outage that follows is the same trouble.
         key: match error.failure.is_general() {
-            true => format!("{:?}", error.failure),
+            true => kind(error),
             false => format!("{source:?} {:?}", error.failure),
         },
         level: Level::Error,
@@ -72,6 +69,14 @@ pub fn missing(sources: &[Source], reading: &Reading) -> Option<String> {
             _ => format!("{} were not read", source.label()),
         },
     )
+}
+
+fn kind(error: &Error) -> String {
+    match error.failure {
+        // A controller of another release hangs up on some requests, and refuses others.
+        Failure::Incompatible => format!("{:?}", Failure::Silent),
+        failure => format!("{failure:?}"),
+    }
 }
 
 fn cannot_read(source: Source, error: &Error) -> String {

@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 use prometheus::core::Collector;
 use prometheus::process_collector::ProcessCollector;
 use prometheus::{Encoder, TextEncoder};
 
-use crate::exposition::{Family, Writer};
+use crate::exposition::{Family, Value, Writer};
 use crate::model::health::Health;
 use crate::model::unparsed::Syntax;
 use crate::slurm::{self, heap};
@@ -132,6 +134,12 @@ const HEAP: Family = Family {
     ..Family::GAUGE
 };
 
+const CPU: Family = Family {
+    name: "process_cpu_seconds_total",
+    help: "Total user and system CPU time spent in seconds.",
+    ..Family::COUNTER
+};
+
 pub fn write(health: &Health, out: &mut Writer) {
     out.single(&UP, Some(health.up));
     out.single(&LEADER, health.leader);
@@ -176,7 +184,16 @@ pub fn write(health: &Health, out: &mut Writer) {
     series.sample(&["free"], heap.free);
 
     static PROCESS: LazyLock<ProcessCollector> = LazyLock::new(ProcessCollector::for_self);
-    if let Err(error) = TextEncoder::new().encode(&PROCESS.collect(), out.raw()) {
+    let mut process = PROCESS.collect();
+    // The crate rounds CPU time down to whole seconds, which is minutes of our work.
+    process.retain(|family| family.name() != CPU.name);
+    let cpu = getrusage(UsageWho::RUSAGE_SELF).map(|usage| usage.user_time() + usage.system_time());
+    out.single(
+        &CPU,
+        cpu.ok()
+            .map(|time| Value::microseconds(time.num_microseconds() as u64)),
+    );
+    if let Err(error) = TextEncoder::new().encode(&process, out.raw()) {
         log::debug!("cannot write the process metrics: {error}");
     }
 }

@@ -164,6 +164,7 @@ fn prometheus_scrapes_it_and_promtool_minds_only_the_inherited_names() {
     ];
     assert_eq!(names, inherited, "{complaints}");
 
+    assert!(exporter.scrape().sum("process_cpu_seconds_total", &[]) > 0.0);
     let prometheus = Prometheus::scraping(exporter.address());
     let held = r#"sum(slurm_cluster_capacity{resource="gpu",state="allocated"})"#;
     assert_eq!(prometheus.wait_for(held)[0].value, 1.0);
