@@ -61,8 +61,9 @@ fn main() {
     ));
     let mut big = BigCluster::start();
     big.fill_queue(JOBS);
-    let first = against_the_floor(&big, &mut report);
+    // Before any exporter has ended, or its peak would pass for that of the commands.
     other_readers(&big.cluster, &mut report);
+    let first = against_the_floor(&big, &mut report);
     scrapes(&big.cluster, &mut report);
     if wants("--peers") {
         peers(&big.cluster, &mut report);
