@@ -65,7 +65,14 @@ impl BigCluster {
 
     /// Submits jobs until there are so many, and lets the scheduler give them their reasons.
     pub fn fill_queue(&mut self, jobs: usize) {
-        self.add("submit", jobs);
+        self.add(
+            if self.jobs == NODES {
+                "submit"
+            } else {
+                "arrays"
+            },
+            jobs,
+        );
         let cluster = &self.cluster;
         cluster.reconfigure(|config| {
             _ = config.set("SchedulerParameters=sched_interval=1,bf_interval=-1")

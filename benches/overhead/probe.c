@@ -5,6 +5,7 @@
  *   floor               load and free nodes, partitions, jobs and statistics
  *   run FIRST COUNT     start a job on each of these nodes
  *   submit FIRST COUNT  submit jobs that have to wait
+ *   arrays FIRST COUNT  make as many records from arrays, which is many times faster
  */
 #include <slurm/slurm.h>
 #include <slurm/slurm_version.h>
@@ -30,7 +31,8 @@ extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
 #endif
 
 /* As in cluster.rs. */
-enum { GPU_NODES = 1000, RACK = 100, CPUS = 64, USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000 };
+enum { GPU_NODES = 1000, RACK = 100, CPUS = 64 };
+enum { USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000, ARRAY_TASKS = 25 };
 
 static void check(int status, const char *call)
 {
@@ -104,14 +106,17 @@ static void run(int node)
 	slurm_free_resource_allocation_response_msg(granted);
 }
 
-static void submit(int number)
+static void submit(int number, int tasks)
 {
+	char indexes[16];
 	job_desc_msg_t job;
 	submit_response_msg_t *accepted;
 	describe(&job, number);
 	job.script = "#!/bin/sh\n";
 	job.environment = (char *[]){ "HOME=/", NULL };
 	job.env_size = 1;
+	snprintf(indexes, sizeof indexes, "1-%d", tasks);
+	job.array_inx = tasks > 1 ? indexes : NULL;
 	job.min_nodes = job.max_nodes = job.num_tasks = rand() % 4 ? 1 : 2 << rand() % 4;
 	job.pn_min_cpus = job.cpus_per_task = 2 << rand() % 6;
 	job.min_cpus = job.num_tasks * job.cpus_per_task;
@@ -132,12 +137,16 @@ static void submit(int number)
 	/* Slurm tries a new job against every node unless it is held, so we release it afterwards. */
 	job.priority = 0;
 	check(slurm_submit_batch_job(&job, &accepted), "slurm_submit_batch_job");
-	/* That doubles the time to fill the queue, so most of the tenfold queue stays held. */
-	if (number <= 50000 ? kind != 2 : kind == 3) {
+	if (kind != 2 || tasks > 1) {
+		char id[32];
+		job_array_resp_msg_t *outcome = NULL;
+		/* Changing all tasks but one gives each a record of its own. */
+		snprintf(id, sizeof id, tasks > 1 ? "%u_[2-%d]" : "%u", accepted->JOB_ID, tasks);
 		slurm_init_job_desc_msg(&job);
-		job.JOB_ID = accepted->JOB_ID;
+		job.job_id_str = id;
 		job.priority = INFINITE;
-		check(slurm_update_job(&job), "slurm_update_job");
+		check(slurm_update_job2(&job, &outcome), "slurm_update_job2");
+		slurm_free_job_array_resp(outcome);
 	}
 	slurm_free_submit_response_response_msg(accepted);
 }
@@ -153,8 +162,13 @@ int main(void)
 		srand(first);
 		if (!strcmp(command, "floor"))
 			floor_round();
-		for (int number = first; number < first + count; number++)
-			(strcmp(command, "run") ? submit : run)(number);
+		int tasks = strcmp(command, "arrays") ? 1 : ARRAY_TASKS;
+		for (int number = first; number < first + count; number += tasks) {
+			if (!strcmp(command, "run"))
+				run(number);
+			else
+				submit(number, tasks);
+		}
 		puts("done");
 		fflush(stdout);
 	}
