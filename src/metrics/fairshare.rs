@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Collector;
 use crate::exposition::{Family, Writer};
-use crate::model::fairshare::{self, FairShare};
+use crate::model::fairshare::FairShare;
 use crate::model::snapshot::{Snapshot, Source};
 
 pub const COLLECTOR: Collector = Collector {
@@ -44,26 +44,18 @@ const USAGE: Family = Family {
 };
 
 fn gauges(snapshot: &Snapshot, out: &mut Writer) {
-    let algorithm = snapshot
-        .config
-        .as_ref()
-        .and_then(|config| config.fair_share);
-    let (Some(accounting), Some(algorithm)) = (&snapshot.accounting, algorithm) else {
-        return;
-    };
-    let rows: BTreeMap<[&str; 3], FairShare<'_>> = (fairshare::rows(accounting, algorithm)
-        .into_iter())
-    .map(|row| {
-        (
-            [
-                &*row.association.account,
-                &row.association.user,
-                &row.association.partition,
-            ],
-            row,
-        )
-    })
-    .collect();
+    let rows: BTreeMap<[&str; 3], FairShare<'_>> = (snapshot.fair_shares().into_iter())
+        .map(|row| {
+            (
+                [
+                    &*row.association.account,
+                    &row.association.user,
+                    &row.association.partition,
+                ],
+                row,
+            )
+        })
+        .collect();
     let mut fill = |family, figure: fn(&FairShare<'_>) -> Option<f64>| {
         let mut series = out.family(family);
         for (labels, row) in &rows {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::accounting::Accounting;
 use super::config::{Config, Controller};
+use super::fairshare::{self, FairShare};
 use super::jobs::Jobs;
 use super::license::License;
 use super::node::Nodes;
@@ -77,6 +78,15 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Empty without slurmdbd and the multifactor priority plugin.
+    pub fn fair_shares(&self) -> Vec<FairShare<'_>> {
+        let algorithm = self.config.as_ref().and_then(|config| config.fair_share);
+        let known = self.accounting.as_deref().zip(algorithm);
+        known.map_or_else(Vec::new, |(accounting, algorithm)| {
+            fairshare::rows(accounting, algorithm)
+        })
+    }
+
     pub fn has(&self, source: Source) -> bool {
         self.address(source).is_some()
     }

@@ -7,7 +7,6 @@ use super::{Labels, gauge};
 use crate::exposition::{Scope, Writer};
 use crate::metrics::{Collector, node_groups};
 use crate::model::capacity::{self, CapacityState};
-use crate::model::fairshare;
 use crate::model::jobs::Jobs;
 use crate::model::node::{Node, Nodes};
 use crate::model::snapshot::{Snapshot, Source};
@@ -269,14 +268,7 @@ fn scheduler(statistics: &Statistics, boot_time: i64, out: &mut Writer) {
 }
 
 fn fair_share(snapshot: &Snapshot, out: &mut Writer) {
-    let algorithm = snapshot
-        .config
-        .as_ref()
-        .and_then(|config| config.fair_share);
-    let (Some(accounting), Some(algorithm)) = (&snapshot.accounting, algorithm) else {
-        return;
-    };
-    let factors: BTreeMap<&str, f64> = (fairshare::rows(accounting, algorithm).into_iter())
+    let factors: BTreeMap<&str, f64> = (snapshot.fair_shares().into_iter())
         .filter(|row| row.association.user.is_empty())
         .filter_map(|row| Some((row.association.account.as_str(), row.factor?)))
         .collect();
