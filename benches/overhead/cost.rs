@@ -101,10 +101,10 @@ impl Cost {
         }
     }
 
-    pub fn median(rounds: &[Self]) -> Self {
-        Self::each(rounds, |mut figures| {
-            figures.sort_by(f64::total_cmp);
-            figures[figures.len() / 2]
+    /// Whatever else the machine does can only add to a round's CPU time.
+    pub fn least(rounds: &[Self]) -> Self {
+        Self::each(rounds, |figures| {
+            figures.into_iter().fold(f64::INFINITY, f64::min)
         })
     }
 

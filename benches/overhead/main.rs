@@ -117,7 +117,7 @@ fn against_the_floor(big: &BigCluster, report: &mut Report) -> [[f64; 2]; 2] {
         floors.push(Cost::of(cluster, them, || probe.ask("floor")));
         changed.push(refresh());
     }
-    let (floor, changed) = (Cost::median(&floors), Cost::median(&changed));
+    let (floor, changed) = (Cost::least(&floors), Cost::least(&changed));
     refresh();
     let quiet = Cost::mean(&[(); QUIET_ROUNDS].map(|()| refresh()));
     let compressed = [(); 3].map(|()| {
@@ -129,7 +129,7 @@ fn against_the_floor(big: &BigCluster, report: &mut Report) -> [[f64; 2]; 2] {
     report.cost("**Exporter**, after a change", changed, us);
     report.cost(
         "The same, with a gzip scrape",
-        Cost::median(&compressed),
+        Cost::least(&compressed),
         Payer::Nobody,
     );
     report.cost("Exporter, quiet cluster", quiet, Payer::Nobody);
@@ -168,8 +168,8 @@ fn against_the_floor(big: &BigCluster, report: &mut Report) -> [[f64; 2]; 2] {
     [cpu, peak]
 }
 
-fn median_cost(cluster: &Cluster, payer: Payer, round: impl Fn()) -> Cost {
-    Cost::median(&[(); 3].map(|()| Cost::of(cluster, payer, &round)))
+fn least_cost(cluster: &Cluster, payer: Payer, round: impl Fn()) -> Cost {
+    Cost::least(&[(); 3].map(|()| Cost::of(cluster, payer, &round)))
 }
 
 fn other_readers(cluster: &Cluster, report: &mut Report) {
@@ -181,7 +181,7 @@ fn other_readers(cluster: &Cluster, report: &mut Report) {
     };
     report.cost(
         "`sinfo`, `squeue`, `sdiag`",
-        median_cost(cluster, Payer::Commands, run),
+        least_cost(cluster, Payer::Commands, run),
         Payer::Commands,
     );
     if cluster::has_own_metrics() {
@@ -200,7 +200,7 @@ fn other_readers(cluster: &Cluster, report: &mut Report) {
         };
         report.cost(
             "Slurm's own endpoint, five routes",
-            median_cost(cluster, Payer::Nobody, get),
+            least_cost(cluster, Payer::Nobody, get),
             Payer::Nobody,
         );
     }
@@ -253,7 +253,7 @@ fn peers(cluster: &Cluster, report: &mut Report) {
                     thread::sleep(Duration::from_secs(11));
                     Cost::of(cluster, peer, || fetch(url))
                 };
-                report.cost(url, Cost::median(&[(); 3].map(round)), peer);
+                report.cost(url, Cost::least(&[(); 3].map(round)), peer);
             }
             _ => eprintln!(
                 "    Expected a URL and a running process: http://127.0.0.1:8080/metrics 4711"
