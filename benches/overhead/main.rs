@@ -184,6 +184,14 @@ fn other_readers(cluster: &Cluster, report: &mut Report) {
         least_cost(cluster, Payer::Commands, run),
         Payer::Commands,
     );
+    let mut probe = Probe::start(cluster);
+    let hoarder = Payer::Process(probe.pid());
+    let rounds = [(); 5].map(|()| Cost::of(cluster, hoarder, || probe.ask("hoard")));
+    report.cost(
+        "The floor, never giving memory back",
+        Cost::least(&rounds),
+        hoarder,
+    );
     if cluster::has_own_metrics() {
         let port = cluster.slurmctld_port();
         let routes = [

@@ -3,10 +3,12 @@
  * with a line:
  *
  *   floor               load and free nodes, partitions, jobs and statistics
+ *   hoard               the same, but leave the freed memory with the allocator
  *   run FIRST COUNT     start a job on each of these nodes
  *   submit FIRST COUNT  submit jobs that have to wait
  *   arrays FIRST COUNT  make as many records from arrays, which is many times faster
  */
+#include <malloc.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_version.h>
 #include <stdio.h>
@@ -160,8 +162,11 @@ int main(void)
 		if (sscanf(line, "%15s %d %d", command, &first, &count) < 1)
 			return 2;
 		srand(first);
-		if (!strcmp(command, "floor"))
+		if (!strcmp(command, "floor") || !strcmp(command, "hoard"))
 			floor_round();
+		/* Older glibc does this by itself. Newer keeps twice the peak resident for good. */
+		if (!strcmp(command, "floor"))
+			malloc_trim(0);
 		int tasks = strcmp(command, "arrays") ? 1 : ARRAY_TASKS;
 		for (int number = first; number < first + count; number += tasks) {
 			if (!strcmp(command, "run"))

@@ -7,6 +7,8 @@
 #[allow(
     unsafe_code,
     nonstandard_style,
+    // Rust before 1.89 warns of `long double` fields, which only the shim reads.
+    improper_ctypes,
     clippy::all,
     clippy::undocumented_unsafe_blocks
 )]

@@ -7,6 +7,9 @@ pub struct Usage {
 }
 
 /// Suits the allocator to a reply of a million small pieces that all die together.
+///
+/// Huge pages would save a quarter of the CPU time, but libslurm leaves much of what it allocates
+/// untouched, so they add half to the peak.
 pub fn tune() {
     // SAFETY: `mallopt` has no preconditions.
     unsafe {
