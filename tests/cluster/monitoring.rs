@@ -34,6 +34,11 @@ fn watched_cluster() -> (Cluster, Exporter, Prometheus) {
         .partition("real Nodes=r1")
         .conf("Licenses=solver:4\nAccountingStorageEnforce=limits,qos")
         .start();
+    // Root has an association already, and any other administrator needs one.
+    cluster.try_run(
+        "sacctmgr",
+        format!("-i add user {} Account=root", cluster.run("id", "-un")),
+    );
     crate::policy::add_accounts(&cluster);
     cluster
         .scontrol("create Reservation=class StartTime=now+7days Duration=60 Nodes=n2 Users=mail");
