@@ -10,7 +10,7 @@ use crate::sandbox::Sandbox;
 const LIBRARY: &str = "faketime/libfaketimeMT.so.1";
 
 pub(crate) struct Clock {
-    pub library: PathBuf,
+    pub preload: PathBuf,
     offset_file: PathBuf,
 }
 
@@ -23,7 +23,7 @@ impl Clock {
         let library =
             folders.find_map(|folder| Some(folder.join(LIBRARY)).filter(|path| path.exists()));
         Self {
-            library: library.unwrap_or_else(|| missing(LIBRARY, "libfaketime")),
+            preload: library.unwrap_or_else(|| missing(LIBRARY, "libfaketime")),
             offset_file: sandbox.write("clock", "+0"),
         }
     }
@@ -36,7 +36,7 @@ impl Clock {
             .expect("cannot set the clock");
     }
 
-    /// `command` must also preload [`Self::library`].
+    /// `command` must also preload [`Self::preload`].
     pub fn apply_to(&self, command: &mut Command) {
         command
             .env("FAKETIME_TIMESTAMP_FILE", &self.offset_file)

@@ -115,7 +115,7 @@ impl Site {
                 .env("NSS_WRAPPER_HOSTNAME", name);
         }
         if let Some(clock) = &self.clock {
-            libraries.push(clock.library.display().to_string());
+            libraries.push(clock.preload.display().to_string());
             clock.apply_to(command);
         }
         if !libraries.is_empty() {
