@@ -62,7 +62,8 @@ fn random_workload(rng: &mut Rng, cluster: &Cluster, nodes: usize) {
             ],
         );
         let args = format!("-A acct{} {size} {memory} {gres}", rng.u8(..3));
-        let user = &users[rng.usize(..users.len())];
+        let who = rng.usize(..users.len());
+        let user = &users[who];
         // Slurm refuses whatever no node could run, and that is as good a case as any.
         if index < 25 {
             let job = user.try_allocate(format!("-p {} {args}", pick(rng, &PARTITIONS)));
@@ -75,6 +76,8 @@ fn random_workload(rng: &mut Rng, cluster: &Cluster, nodes: usize) {
             let partitions = pick(rng, &["p0", "p1", "p0,p1", "p2,p1"]);
             let array = pick(rng, &["", "", "--array=1-12", "--array=0-8%2"]);
             let wait = pick(rng, &["", "", "--hold", "--begin=tomorrow"]);
+            // Newer releases cannot launch a nameless user's script, and requeue it again and again.
+            let wait = if who == 2 { "--hold" } else { wait };
             let _ = user.try_sbatch(format!("-p {partitions} {array} {wait} {args}"));
         }
     }
