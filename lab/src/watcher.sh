@@ -37,4 +37,12 @@ while [ $empty -lt 2 ] && [ $((rounds += 1)) -le 500 ]; do
     done
     sleep 0.02
 done
+
+# libfaketime leaves two files behind for each process that does not exit by itself.
+if [ -e "$dir/clock" ]; then
+    find /dev/shm -maxdepth 1 -name '*faketime_s*' -user "$(id -u)" -newer "$dir/hosts" |
+        while read -r file; do
+            grep -qsa . "/proc/${file##*_}/cmdline" || rm -f "$file"
+        done
+fi
 rm -rf "$dir"
