@@ -132,6 +132,14 @@ impl Daemon {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
+    /// How many lines of its log hold `text`.
+    pub fn log_lines(&self, text: &str) -> usize {
+        self.log()
+            .lines()
+            .filter(|line| line.contains(text))
+            .count()
+    }
+
     #[track_caller]
     pub(crate) fn spawn(&self) {
         let name = &self.name;

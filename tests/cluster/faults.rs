@@ -10,7 +10,7 @@ use std::{fs, thread};
 use slurm_lab::{Cluster, ClusterBuilder, Exporter, eventually};
 
 use crate::expect::{cluster_families, counters_held, expect, settles, sum};
-use crate::{exporter, log_lines, watching};
+use crate::{exporter, watching};
 
 const HEALTHY: &str = "slurm_up 1\nslurm_cluster_queue_jobs{state=running} 1";
 
@@ -31,7 +31,7 @@ fn survives(
     settles(exporter, "slurm_up 1");
     cluster.allocate("-c2");
     let before = settles(exporter, format!("{HEALTHY}\nslurm_job_starts_total 1"));
-    let errors_before = log_lines(exporter, "ERROR");
+    let errors_before = exporter.log_lines("ERROR");
 
     fault();
     let during = settles(exporter, "slurm_up 0\nslurm_exporter_collector_success 0");
@@ -47,20 +47,20 @@ fn survives(
         [200, 503]
     );
     eventually(&format!("the log to say {cause:?}"), || {
-        log_lines(exporter, cause) > 0
+        exporter.log_lines(cause) > 0
     });
 
     repair();
     let after = settles(exporter, format!("{HEALTHY}\nslurm_job_starts_total 1"));
     counters_held(&during, &after);
-    assert_eq!(log_lines(exporter, cause), 1, "{}", exporter.log());
+    assert_eq!(exporter.log_lines(cause), 1, "{}", exporter.log());
     // The request that a fault cuts short may fail in another way than those after it.
     assert!(
-        log_lines(exporter, "ERROR") - errors_before <= 2,
+        exporter.log_lines("ERROR") - errors_before <= 2,
         "{}",
         exporter.log()
     );
-    assert!(log_lines(exporter, "recovered") > 0, "{}", exporter.log());
+    assert!(exporter.log_lines("recovered") > 0, "{}", exporter.log());
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn a_call_that_hangs_for_good_ends_the_process() {
     settles(&daemon, "slurm_up 1");
     cluster.munged().freeze();
     assert_eq!(daemon.wait_for_exit().code(), Some(1));
-    assert_eq!(log_lines(&daemon, "exiting, so as to be restarted"), 1);
+    assert_eq!(daemon.log_lines("exiting, so as to be restarted"), 1);
 
     let once = exporter(&cluster).args(flags).args("--once").run();
     assert!(
@@ -286,7 +286,7 @@ fn the_clock_steps() {
             format!("{HEALTHY}\nslurm_job_ends_total {}", step + 1),
         );
         counters_held(&before, &after);
-        assert_eq!(log_lines(&exporter, "clock stepped"), step + 1);
+        assert_eq!(exporter.log_lines("clock stepped"), step + 1);
         before = after;
     }
     expect(&before, "slurm_job_starts_total 3");

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use slurm_lab::{Cluster, NAMELESS, NOBODY, Release, promtool};
 
 use crate::expect::{expect, settles};
-use crate::{exporter, log_lines, once, watching};
+use crate::{exporter, once, watching};
 
 #[test]
 fn every_task_of_a_sparse_array_counts() {
@@ -296,5 +296,5 @@ fn a_request_that_cannot_be_parsed_is_counted_logged_once_and_drops_nothing_else
             &[("kind", "constraint")]
         ) > 0.0
     );
-    assert_eq!(log_lines(&exporter, "cannot parse"), 1);
+    assert_eq!(exporter.log_lines("cannot parse"), 1);
 }

@@ -44,11 +44,3 @@ fn once(client: &Client) -> Page {
     expect::expect(&page, "slurm_exporter_parse_errors_total 0");
     page
 }
-
-fn log_lines(exporter: &Exporter, text: &str) -> usize {
-    exporter
-        .log()
-        .lines()
-        .filter(|line| line.contains(text))
-        .count()
-}

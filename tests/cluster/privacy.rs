@@ -3,7 +3,7 @@
 use slurm_lab::{Cluster, MAIL, eventually};
 
 use crate::expect::{expect, settles};
-use crate::{log_lines, once, watching};
+use crate::{once, watching};
 
 #[test]
 fn hidden_jobs_are_absent_and_the_log_names_the_user_to_run_as() {
@@ -29,7 +29,7 @@ fn hidden_jobs_are_absent_and_the_log_names_the_user_to_run_as() {
          slurm_node_class_shortfall_nodes absent
          slurm_cluster_capacity{resource=cpu,state=allocated} 2",
     );
-    assert_eq!(log_lines(&exporter, "Run the exporter as the SlurmUser"), 1);
+    assert_eq!(exporter.log_lines("Run the exporter as the SlurmUser"), 1);
 
     cluster.reconfigure(|config| _ = config.remove("PrivateData"));
     settles(

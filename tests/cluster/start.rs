@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use slurm_lab::{Cluster, ExporterBuilder, NOBODY, Prometheus, Release, promtool};
 
 use crate::expect::{cluster_families, expect, settles};
-use crate::{exporter, log_lines, watching};
+use crate::{exporter, watching};
 
 /// libslurm by itself would wait for a minute.
 const AT_ONCE: Duration = Duration::from_secs(20);
@@ -125,7 +125,7 @@ fn a_controller_that_is_down_at_the_start_is_not_fatal() {
         &exporter,
         "slurm_up 1\nslurm_cluster_queue_jobs{state=running} 1",
     );
-    assert_eq!(log_lines(&exporter, "Is slurmctld running"), 1);
+    assert_eq!(exporter.log_lines("Is slurmctld running"), 1);
 }
 
 #[test]

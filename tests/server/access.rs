@@ -8,7 +8,6 @@ use serde_json::json;
 use slurm_lab::{Exporter, Prometheus, eventually};
 
 use crate::client::{Caller, ROUTES};
-use crate::log_lines;
 use crate::pki::{Authority, MUTUAL, Site, TLS, users};
 
 #[test]
@@ -115,10 +114,10 @@ fn no_route_answers_without_the_right_password() {
         }
     }
     assert_eq!(
-        log_lines(&exporter, "refused 127.0.0.1: wrong user name or password"),
+        exporter.log_lines("refused 127.0.0.1: wrong user name or password"),
         1
     );
-    assert_eq!(log_lines(&exporter, "hunter"), 0);
+    assert_eq!(exporter.log_lines("hunter"), 0);
 }
 
 #[test]
@@ -147,10 +146,7 @@ fn only_a_current_certificate_of_the_ca_is_served() {
             (400, "this port needs TLS; use https://\n")
         );
     }
-    assert_eq!(
-        log_lines(&exporter, "TLS handshake with 127.0.0.1 failed"),
-        1
-    );
+    assert_eq!(exporter.log_lines("TLS handshake with 127.0.0.1 failed"), 1);
 
     // A silent client and one that stops inside the handshake hold up no one, and expire.
     let mut stalled = [plain.connect(), plain.connect()];

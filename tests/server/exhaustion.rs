@@ -5,7 +5,6 @@ use std::io::Write;
 use slurm_lab::eventually;
 
 use crate::client::{Reply, SCRAPE};
-use crate::log_lines;
 use crate::watched::Watched;
 
 #[test]
@@ -17,7 +16,7 @@ fn recovers_from_running_out_of_descriptors() {
                 .map(|n| watched.caller.at(10 + n % 5).connect())
                 .collect();
             eventually("descriptors to run out", || {
-                watched.handlers() > 40 && log_lines(&watched.exporter, "Too many open files") > 0
+                watched.handlers() > 40 && watched.exporter.log_lines("Too many open files") > 0
             });
             let mut waiting = watched.caller.at(2).connect();
             waiting.write_all(SCRAPE.as_bytes()).unwrap();
@@ -27,7 +26,7 @@ fn recovers_from_running_out_of_descriptors() {
             assert!(watched.caller.is_served());
         });
     }
-    assert_eq!(log_lines(&watched.exporter, "cannot accept"), 1);
+    assert_eq!(watched.exporter.log_lines("cannot accept"), 1);
 }
 
 #[test]
@@ -41,5 +40,5 @@ fn recovers_from_running_out_of_threads() {
     });
     assert!(watched.caller.is_served());
     watched.assert_comes_to_rest();
-    assert_eq!(log_lines(&watched.exporter, "cannot start a thread"), 1);
+    assert_eq!(watched.exporter.log_lines("cannot start a thread"), 1);
 }

@@ -16,11 +16,3 @@ use slurm_lab::{Client, Exporter, ExporterBuilder};
 fn exporter(client: &Client) -> ExporterBuilder {
     Exporter::builder(env!("CARGO_BIN_EXE_slurm-exporter"), client).args("--refresh-interval=1h")
 }
-
-fn log_lines(exporter: &Exporter, text: &str) -> usize {
-    exporter
-        .log()
-        .lines()
-        .filter(|line| line.contains(text))
-        .count()
-}

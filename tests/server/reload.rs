@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use slurm_lab::eventually;
 
 use crate::client::Caller;
-use crate::log_lines;
 use crate::pki::{Authority, MUTUAL, Site, TLS, users};
 
 #[test]
@@ -26,7 +25,7 @@ fn certificates_and_the_client_ca_rotate() {
     fs::rename(site.folder.join("next.crt"), site.folder.join("server.crt")).unwrap();
     eventually("the mismatch to be logged", || {
         assert!(is_served(old, old));
-        log_lines(&exporter, "server.key does not match") == 1
+        exporter.log_lines("server.key does not match") == 1
     });
     fs::rename(site.folder.join("next.key"), site.folder.join("server.key")).unwrap();
     eventually("the new certificate", || is_served(new, old));
@@ -59,7 +58,7 @@ fn users_rotate_and_a_bad_file_changes_nothing() {
     let is_logged = |cause| {
         eventually(cause, || {
             holds();
-            log_lines(&exporter, cause) > 0
+            exporter.log_lines(cause) > 0
         });
     };
     site.write("web.yml", "");
@@ -73,7 +72,7 @@ fn users_rotate_and_a_bad_file_changes_nothing() {
         holds();
         logged.elapsed() > Duration::from_millis(2500)
     });
-    assert_eq!(log_lines(&exporter, "No such file"), 1);
+    assert_eq!(exporter.log_lines("No such file"), 1);
 
     site.write("web.yml", &users("viewer", "third"));
     eventually("the new user", || {

@@ -9,7 +9,6 @@ use nix::sys::socket::{setsockopt, sockopt};
 use slurm_lab::eventually;
 
 use crate::client::{Reply, SCRAPE};
-use crate::log_lines;
 use crate::watched::{CONNECTIONS, PER_ADDRESS, Watched};
 
 fn sending(mut stream: TcpStream, bytes: &str) -> TcpStream {
@@ -35,7 +34,7 @@ fn a_thousand_idle_connections_are_capped_and_expire() {
     watched.assert_comes_to_rest();
     assert!(watched.caller.is_served());
     assert_eq!(
-        log_lines(&watched.exporter, "refused 127.0.0.1"),
+        watched.exporter.log_lines("refused 127.0.0.1"),
         2,
         "{}",
         watched.exporter.log()
@@ -75,7 +74,7 @@ fn clients_that_never_read_share_one_page_and_are_dropped() {
     watched.assert_comes_to_rest();
     assert!(Reply::read(&stalled[0]).unwrap().body.len() < watched.page_bytes / 2);
     assert_eq!(
-        log_lines(&watched.exporter, "read the response too slowly"),
+        watched.exporter.log_lines("read the response too slowly"),
         1
     );
 }
@@ -119,7 +118,7 @@ fn bad_requests_are_refused_without_waiting() {
         drop(held);
         watched.assert_comes_to_rest();
     }
-    assert_eq!(log_lines(&watched.exporter, "refused"), 1);
+    assert_eq!(watched.exporter.log_lines("refused"), 1);
 }
 
 #[test]

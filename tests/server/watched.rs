@@ -106,7 +106,7 @@ impl Watched {
             },
         );
         assert_eq!(
-            crate::log_lines(&self.exporter, "panicked"),
+            self.exporter.log_lines("panicked"),
             0,
             "{}",
             self.exporter.log()
