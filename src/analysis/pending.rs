@@ -35,7 +35,7 @@ impl Derived for PendingAmounts {
         let Some(cluster) = cluster else {
             return Some(amounts);
         };
-        let Some(mut router) = Router::new(view, &cluster).map(Router::ignoring_limits) else {
+        let Some(mut router) = Router::ignoring_limits(view, &cluster) else {
             return Some(amounts);
         };
         for job in jobs

@@ -28,6 +28,8 @@ pub struct Request {
     pub is_shut_out: bool,
     /// Whether its partitions keep its user, account or QOS out.
     pub is_refused: bool,
+    /// Whether any of its partitions starts no jobs.
+    pub has_closed_partition: bool,
     pub tier: u16,
 }
 
@@ -54,7 +56,10 @@ impl Derived for Requests {
         let (mut all, mut known) = (Vec::new(), HashMap::default());
         let (mut shapes, mut first_alike) = (HashMap::default(), vec![None; jobs.shapes.len()]);
         let request_of = |(index, job): (usize, &Job)| {
-            if !(jobs.waits_for_nodes(job) || router.choice.may_run_elsewhere(job)) {
+            if !(jobs.waits_for_nodes(job)
+                || router.choice.may_run_elsewhere(job)
+                || router.choice.may_run_on_smaller_nodes(job))
+            {
                 return None;
             }
             let minutes = job.time_limit.filter(|_| time_matters);
@@ -114,9 +119,15 @@ impl Requests {
     }
 
     /// `None` if no node would serve it. A route that new nodes can serve comes before any other.
-    pub fn layout<'a>(&'a self, request: &'a Request, jobs: &'a Jobs) -> Option<Layout<'a>> {
+    pub fn layout<'a>(
+        &'a self,
+        request: &'a Request,
+        jobs: &'a Jobs,
+        only_in: Option<usize>,
+    ) -> Option<Layout<'a>> {
         let layouts = self
             .sized(request, jobs)
+            .filter(|(route, _)| only_in.is_none_or(|only| only == route.partition))
             .filter_map(|(route, sizing)| Layout::new(route, sizing));
         layouts.min_by_key(|layout| (!layout.route.takes_new_nodes, layout.parts[0].kind))
     }
@@ -136,6 +147,7 @@ impl Request {
             job: index,
             is_shut_out: has_partitions && routes.is_empty(),
             is_refused: router.choice.is_refused(job),
+            has_closed_partition: router.choice.has_closed_partition(job),
             routes,
             tier: router.choice.tier(job),
         }

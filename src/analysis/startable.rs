@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::fit::{
-    Ask, Backfill, Cluster, ClusterPartition, Entry, Footprint, Kind, Load, Who, Window,
+    Ask, Backfill, Cluster, ClusterPartition, Entry, Footprint, Kind, Who, Window,
 };
-use crate::analysis::limits::NewcomerLimits;
+use crate::analysis::limits::{NewcomerJob, NewcomerLimits};
 use crate::analysis::view::{Derived, View};
 use crate::model::partition::Partition;
 use crate::model::resource::{self, Amounts, Resource};
@@ -26,7 +26,7 @@ impl Derived for Startable {
     fn derive(view: &View<'_>) -> Option<Self> {
         view.jobs().and(view.reservations())?;
         let cluster = view.derived::<Cluster>()?;
-        let backfill = Backfill::new(view, &cluster)?;
+        let backfill = view.derived::<Backfill>()?;
         let mut partitions: Vec<Vec<StartableJobs>> = Vec::new();
         for (index, (fit, partition)) in cluster
             .partitions
@@ -51,8 +51,8 @@ struct Trial<'a> {
     partition: &'a ClusterPartition,
     window: Window,
     limits: Option<NewcomerLimits>,
-    /// The partition's kinds, each with the ranks of the nodes that could take a job.
-    kinds: Vec<(&'a Kind, Vec<usize>)>,
+    /// The ranks of the nodes that could take a job. Under limits, the first that Slurm fills is first.
+    open: Vec<usize>,
 }
 
 impl<'a> Trial<'a> {
@@ -82,21 +82,22 @@ impl<'a> Trial<'a> {
         if rules.entry != Entry::Open || rules.min_nodes > 1 {
             open.clear();
         }
-        let has_room = |&rank: &usize| {
-            open.contains(rank) && cluster.nodes[rank].load.most_cpus(cluster.kind_of(rank)) > 0
-        };
-        let kinds = cluster
-            .kinds
-            .iter()
-            .filter(|kind| fit.members.contains_any_in_range(kind.ranks.clone()));
+        let has_room =
+            |&rank: &usize| cluster.nodes[rank].load.most_cpus(cluster.kind_of(rank)) > 0;
+        let mut open: Vec<usize> = open.ones().filter(has_room).collect();
+        let limits = limits.filter(|limits| !limits.is_empty());
+        if let Some(limits) = &limits {
+            open.sort_by_cached_key(|&rank| {
+                let node = &cluster.nodes[rank];
+                (node.weight, !limits.has_counted(node.index), node.index)
+            });
+        }
         Some(Self {
             cluster,
             partition: fit,
             window,
             limits,
-            kinds: kinds
-                .map(|kind| (kind, kind.ranks.clone().filter(has_room).collect()))
-                .collect(),
+            open,
         })
     }
 
@@ -120,7 +121,7 @@ impl<'a> Trial<'a> {
                         ..Ask::for_cpus(1)
                     }
                 };
-                let jobs = self.count(&ask);
+                let jobs = self.count(ask);
                 rows.push(StartableJobs {
                     resource: resource.clone(),
                     size,
@@ -137,7 +138,7 @@ impl<'a> Trial<'a> {
             let most = most.entry(resource).or_default();
             *most = amount.max(*most);
         };
-        for (kind, _) in &self.kinds {
+        for kind in self.cluster.kinds.iter().filter(|kind| self.has(kind)) {
             raise(Resource::CPU, kind.cpus);
             let models = kind.gres[kind.gpu_places()]
                 .iter()
@@ -154,38 +155,47 @@ impl<'a> Trial<'a> {
         most
     }
 
-    fn count(&self, ask: &Ask<'_>) -> u64 {
-        let rules = &self.partition.rules;
-        let (mut jobs, mut allowed) = (0_u64, None);
-        for (kind, ranks) in &self.kinds {
-            let ask = rules.with_defaults(ask.clone(), kind, self.partition.node_memory);
-            let Some((footprint, ask)) =
-                ask.and_then(|ask| Some((Footprint::new(&ask, kind, rules)?, ask)))
-            else {
-                continue;
-            };
-            let times = |&rank: &usize| {
-                let load = &self.cluster.nodes[rank].load;
-                load.times(
-                    &footprint,
-                    kind,
-                    rules,
-                    Who::Newcomer,
-                    self.window.reserved_cpus(rank),
-                )
-            };
-            let here: u64 = ranks.iter().map(times).sum();
-            // Kinds may be charged differently, and the least that has room is taken to go first.
-            if here > 0 && jobs == 0 {
-                allowed = self.allowed_by_limits(&ask, &footprint, kind);
-            }
-            jobs += here;
-        }
-        jobs.min(allowed.unwrap_or(u64::MAX))
+    fn has(&self, kind: &Kind) -> bool {
+        (self.partition.members).contains_any_in_range(kind.ranks.clone())
     }
 
-    fn allowed_by_limits(&self, ask: &Ask<'_>, footprint: &Footprint, kind: &Kind) -> Option<u64> {
-        let (limits, rules) = (self.limits.as_ref()?, &self.partition.rules);
+    fn count(&self, ask: Ask<'_>) -> u64 {
+        let (cluster, rules) = (self.cluster, &self.partition.rules);
+        let Some(ask) = rules.with_defaults(ask, self.partition.first_node) else {
+            return 0;
+        };
+        let on_kind = |kind: &Kind| {
+            let footprint = self
+                .has(kind)
+                .then(|| Footprint::new(&ask, kind, rules))??;
+            let job = (self.limits.as_ref())
+                .map(|limits| self.as_charged(limits, &ask, &footprint, kind));
+            Some((footprint, job))
+        };
+        let by_kind: Vec<_> = cluster.kinds.iter().map(on_kind).collect();
+        let rooms = self.open.iter().filter_map(|&rank| {
+            let (node, reserved) = (&cluster.nodes[rank], self.window.reserved_cpus(rank));
+            let (footprint, job) = by_kind[node.kind].as_ref()?;
+            let kind = &cluster.kinds[node.kind];
+            let times = (node.load).times(footprint, kind, rules, Who::Newcomer, reserved);
+            (times > 0).then_some((node.index, job.as_ref(), times))
+        });
+        match &self.limits {
+            Some(limits) => {
+                limits.admitted(rooms.filter_map(|(node, job, times)| Some((node, job?, times))))
+            }
+            None => rooms.map(|(.., times)| times).sum(),
+        }
+    }
+
+    fn as_charged(
+        &self,
+        limits: &NewcomerLimits,
+        ask: &Ask<'_>,
+        footprint: &Footprint,
+        kind: &Kind,
+    ) -> NewcomerJob {
+        let rules = &self.partition.rules;
         let memory = self.cluster.nodes[kind.ranks.start].load.memory;
         let mut charged = Amounts::from([
             (Resource::CPU, footprint.cpus_charged),
@@ -202,13 +212,12 @@ impl<'a> Trial<'a> {
                 .iter()
                 .for_each(|(resource, count)| resource::add(&mut charged, resource, *count)),
         }
-        let per_node = Load::empty(kind, memory).times(footprint, kind, rules, Who::Newcomer, 0);
-        let per_node = u32::try_from(per_node).unwrap_or(u32::MAX);
-        let room = |charged: &Amounts| limits.room(charged, rules.default_minutes, per_node);
         // Memory that is not consumable must fit a limit, but is not counted against it afterwards.
-        if !rules.memory_is_consumable && room(&charged) != Some(0) {
+        let job = limits.job(&charged, rules.default_minutes);
+        if !rules.memory_is_consumable && limits.admits_one(&job) {
             charged.remove(&Resource::MEMORY);
+            return limits.job(&charged, rules.default_minutes);
         }
-        room(&charged)
+        job
     }
 }

@@ -13,9 +13,10 @@ use crate::model::resource::ResourceId;
 #[derive(Clone, Copy)]
 pub struct Offer {
     state: CapacityState,
-    /// If it is available, the most that the rules leave a way to.
-    cpus: u64,
-    memory: u64,
+    /// If it is available, the most that the rules leave a way to: for jobs that keep their CPUs to
+    /// themselves, and for jobs that share them. A node takes only one of the two sorts.
+    cpus: [u64; 2],
+    memory: [u64; 2],
     /// How many jobs that ask for shards or MPS have room otherwise.
     sharers: u64,
 }
@@ -24,8 +25,8 @@ impl Offer {
     pub const fn none(state: CapacityState) -> Self {
         Self {
             state,
-            cpus: 0,
-            memory: 0,
+            cpus: [0; 2],
+            memory: [0; 2],
             sharers: 0,
         }
     }
@@ -38,8 +39,9 @@ impl Offer {
     pub fn and(self, other: Self) -> Self {
         Self {
             state: self.state.min(other.state),
-            cpus: self.cpus.saturating_add(other.cpus),
-            memory: self.memory.saturating_add(other.memory),
+            cpus: [0, 1].map(|sort| self.cpus[sort].saturating_add(other.cpus[sort])),
+            // It comes with CPUs, which both partitions would draw on.
+            memory: [0, 1].map(|sort| self.memory[sort].max(other.memory[sort])),
             sharers: self.sharers.max(other.sharers),
         }
     }
@@ -78,8 +80,10 @@ impl<'a> Survey<'a> {
         };
         let footprints: Vec<_> = (self.fit.kinds.iter())
             .map(|kind| {
-                [false, true]
-                    .map(|oversubscribe| Footprint::new(&least(oversubscribe), kind, rules))
+                [false, true].map(|shares| {
+                    Footprint::new(&least(shares), kind, rules)
+                        .filter(|least| least.shares_cpus == shares)
+                })
             })
             .collect();
         for rank in ranks {
@@ -88,9 +92,7 @@ impl<'a> Survey<'a> {
                 None => {
                     let footprints = footprints[self.fit.nodes[rank].kind].iter().flatten();
                     let offers = footprints.filter_map(|least| self.offer(rank, rules, least));
-                    offers
-                        .max_by_key(|offer| offer.memory)
-                        .unwrap_or(Offer::none(CapacityState::Stranded))
+                    offers.fold(Offer::none(CapacityState::Stranded), Offer::and)
                 }
             };
             visit(rank, offer);
@@ -125,10 +127,12 @@ impl<'a> Survey<'a> {
         }
         let jobs = load.times_by_cpus(least, kind, rules, reserved);
         let cpus = load.times_on_idle_cpus(least, kind, rules, reserved) * least.cpus;
+        let of_its_sort =
+            |amount| [false, true].map(|sort| if sort == least.shares_cpus { amount } else { 0 });
         Some(Offer {
             state: CapacityState::Available,
-            cpus,
-            memory: rules.memory_limit(jobs, jobs * least.cpus),
+            cpus: of_its_sort(cpus),
+            memory: of_its_sort(rules.memory_limit(jobs, jobs * least.cpus)),
             sharers: match least.whole_node && !shares_go_with_whole_node(kind) {
                 true => 0,
                 false => jobs,
@@ -140,6 +144,7 @@ impl<'a> Survey<'a> {
         use CapacityState::{Allocated, Available, Reserved, Stranded};
         let (node, load) = (self.node(rank), &self.fit.nodes[rank].load);
         let is_open = matches!(offer.state, Available | Stranded);
+        let [cpus, memory] = [offer.cpus, offer.memory].map(|[own, shared]| own.max(shared));
         let mut is_busy = false;
         for (place, (id, capacity, held)) in self.nodes.usage(node).enumerate() {
             // Oversubscribed jobs can hold more than there is.
@@ -147,10 +152,10 @@ impl<'a> Survey<'a> {
                 continue;
             };
             is_busy |= held > 0;
-            let (mut reserved, mut within_reach) = (0, offer.memory);
+            let (mut reserved, mut within_reach) = (0, memory);
             if id == ResourceId::CPU {
                 held -= load.suspended_cpus;
-                (reserved, within_reach) = (self.window.reserved_cpus(rank), offer.cpus);
+                (reserved, within_reach) = (self.window.reserved_cpus(rank), cpus);
             } else if id != ResourceId::MEMORY {
                 within_reach = if offer.state != Available {
                     0

@@ -5,11 +5,10 @@
 //! stop each task.
 
 mod charge;
+mod charger;
 mod licenses;
 mod outlook;
 mod walk;
-
-use std::cmp::Reverse;
 
 pub use self::licenses::LicensePools;
 use crate::analysis::limits::Breach;
@@ -34,13 +33,15 @@ pub struct Waiting {
     pub tasks: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wanted {
     /// An index into [`Requests::all`].
     pub request: usize,
     pub uid: u32,
     /// False for tasks that wait for maintenance to pass. New nodes are not meant for them.
     pub is_demand: bool,
+    /// The partition on whose least nodes they must run, if a limit would not allow them elsewhere.
+    pub confined_to: Option<usize>,
     pub tasks: u64,
 }
 
@@ -76,8 +77,11 @@ impl Derived for Causes {
                 .collect(),
             wanted: Vec::new(),
         };
-        let may_want_nodes =
-            |job: &Job| jobs.waits_for_nodes(job) || jobs.may_be_stopped_in_one_partition(job);
+        let may_want_nodes = |job: &Job| {
+            jobs.waits_for_nodes(job)
+                || jobs.may_be_stopped_in_one_partition(job)
+                || jobs.may_be_stopped_on_some_nodes(job)
+        };
         if !jobs.all.iter().any(may_want_nodes) {
             return Some(causes);
         }
@@ -112,22 +116,6 @@ impl Causes {
     pub fn stopped_by(&self, job: usize) -> Option<Stop> {
         self.verdicts[job].stop
     }
-}
-
-/// Jobs sort by it in the order in which the scheduler tries them.
-pub fn queue_order(jobs: &Jobs, job: &Job, tier: u16) -> impl Ord + use<> {
-    let has_reservation = !jobs.shape(job).reservation.is_empty();
-    let id = if job.array.id == 0 {
-        job.id
-    } else {
-        job.array.id
-    };
-    (
-        Reverse((has_reservation, tier, job.priority)),
-        job.times.submit,
-        id,
-        job.array.task.unwrap_or(u32::MAX),
-    )
 }
 
 impl Verdict {

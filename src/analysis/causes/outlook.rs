@@ -76,13 +76,17 @@ impl<'a> Outlooks<'a> {
             .sized(request, self.jobs)
             .map(|(route, sizing)| self.on_route(route, sizing));
         // The route on which it has the best chance decides.
-        causes.flatten().min_by_key(|&cause| {
+        let best = causes.flatten().min_by_key(|&cause| {
             (
                 cause != Cause::Capacity,
                 cause != Cause::Maintenance,
                 cause != Cause::Nodes,
             )
-        })
+        });
+        match best {
+            Some(Cause::Invalid) if request.has_closed_partition => Some(Cause::Partition),
+            best => best,
+        }
     }
 
     fn on_route(&mut self, route: &'a Route, sizing: Sizing<'a>) -> Option<Cause> {
@@ -92,10 +96,12 @@ impl<'a> Outlooks<'a> {
             if is_known && route.could_run(&sizing, &self.everything) {
                 return Some(Cause::Nodes);
             }
-            // Slurm itself refuses every other job that no node could run.
+            // Slurm takes a job if one partition has the nodes for it, though only another admits
+            // it. It refuses every other job that no node could run.
             let least = sizing.least();
             let is_whole = least.whole_node || sizing.rules.gives_whole_nodes();
-            return (is_known && is_whole && least.has_shares()).then_some(Cause::Invalid);
+            let slips_through = sizing.has_several_partitions || (is_whole && least.has_shares());
+            return (is_known && slips_through).then_some(Cause::Invalid);
         }
         if !self.meets_maintenance(route) {
             return Some(Cause::Capacity);

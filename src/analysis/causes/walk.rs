@@ -1,13 +1,14 @@
 //! The walk through the queue, as if nodes were unlimited.
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
-use super::charge::Charge;
+use super::charger::{Charged, Charger};
 use super::licenses::LicensePools;
 use super::outlook::Outlooks;
-use super::{Causes, Stop, Verdict, Wanted, queue_order};
-use crate::analysis::fit::{Cluster, Route};
-use crate::analysis::limits::{Breach, Limits, Task, Walk};
+use super::{Causes, Stop, Verdict, Wanted};
+use crate::analysis::fit::queue_order;
+use crate::analysis::limits::Limits;
 use crate::analysis::pending::PendingAmounts;
 use crate::analysis::requests::Requests;
 use crate::analysis::view::View;
@@ -18,23 +19,25 @@ use crate::model::job::table::Jobs;
 /// Gives a verdict on each job that waits for nodes.
 pub(super) fn judge_all(view: &View<'_>, jobs: &Jobs, causes: &mut Causes) {
     let (requests, limits) = (view.derived::<Requests>(), view.derived::<Limits>());
-    let amounts = view.derived::<PendingAmounts>().unwrap_or_default();
+    let (requests, amounts) = (
+        requests.as_deref(),
+        view.derived::<PendingAmounts>().unwrap_or_default(),
+    );
     let mut walk = QueueWalk {
         jobs,
-        partitions: Cluster::partitions_of(view, jobs),
-        amounts: &amounts,
-        requests: requests.as_deref(),
-        outlooks: requests
-            .as_deref()
-            .map(|requests| Outlooks::new(requests, jobs)),
-        limits: limits.as_deref().map(Limits::walk),
-        charges: HashMap::default(),
+        requests,
+        outlooks: requests.map(|requests| Outlooks::new(requests, jobs)),
+        charger: (limits.as_deref())
+            .map(|limits| Charger::new(view, jobs, &amounts, requests, limits)),
         licenses: LicensePools::new(view, jobs),
         array_slots: array_slots(jobs),
+        wanted: Vec::new(),
+        charged: Vec::new(),
     };
     for index in walk.order() {
-        causes.verdicts[index] = walk.judge(index, &mut causes.wanted);
+        causes.verdicts[index] = walk.judge(index);
     }
+    causes.wanted = walk.wanted();
 }
 
 /// For each throttled array, how many more of its tasks may run.
@@ -49,17 +52,23 @@ fn array_slots(jobs: &Jobs) -> HashMap<u32, u32> {
 
 struct QueueWalk<'a> {
     jobs: &'a Jobs,
-    /// See [`Cluster::partitions_of`].
-    partitions: Vec<Option<usize>>,
-    amounts: &'a PendingAmounts,
     /// These two are `None` while the nodes or the partitions are not known.
     requests: Option<&'a Requests>,
     outlooks: Option<Outlooks<'a>>,
-    limits: Option<Walk<'a>>,
-    /// By request.
-    charges: HashMap<usize, Option<Charge>>,
+    charger: Option<Charger<'a>>,
     licenses: LicensePools<'a>,
     array_slots: HashMap<u32, u32>,
+    wanted: Vec<Wanted>,
+    /// The places in `wanted` of tasks under limits, each with its job and what was charged.
+    charged: Vec<(usize, usize, Charged)>,
+}
+
+/// The tasks of a record that nothing but a lack of nodes would stop.
+struct Admission {
+    tasks: u32,
+    stop: Option<Stop>,
+    /// Empty if no limit bears on them.
+    charged: SmallVec<[Charged; 1]>,
 }
 
 impl QueueWalk<'_> {
@@ -83,53 +92,91 @@ impl QueueWalk<'_> {
         keys.into_iter().map(|(.., index)| index).collect()
     }
 
-    fn judge(&mut self, index: usize, wanted: &mut Vec<Wanted>) -> Verdict {
+    fn judge(&mut self, index: usize) -> Verdict {
         let job = &self.jobs.all[index];
         let request = self.requests.and_then(|requests| requests.of(index));
         let mut verdict = Verdict::as_reported(self.jobs, job);
+        if job.reason.is_accounting_limit()
+            && !(self.charger.as_mut())
+                .is_some_and(|charger| charger.is_stopped_only_elsewhere(index))
+        {
+            return verdict;
+        }
         if let (Some(outlooks), Some(request)) = (&mut self.outlooks, request) {
             verdict.cause = outlooks.cause(request).unwrap_or(verdict.cause);
         }
         if matches!(verdict.cause, Cause::Partition | Cause::Invalid) {
             return verdict;
         }
-        let (admitted, stop) = self.admit(job, request);
-        (verdict.stopped, verdict.stop) = (job.tasks - admitted, stop);
+        let admitted = self.admit(index, request);
+        (verdict.stopped, verdict.stop) = (job.tasks - admitted.tasks, admitted.stop);
         let (Some(outlooks), Some(request)) = (&mut self.outlooks, request) else {
             return verdict;
         };
-        let is_demand = verdict.cause.wants_nodes();
-        if is_demand && admitted > 0 {
-            verdict.maintenance = outlooks.held_by_maintenance(request, admitted);
+        let mut demand = 0;
+        if verdict.cause.wants_nodes() && admitted.tasks > 0 {
+            verdict.maintenance = outlooks.held_by_maintenance(request, admitted.tasks);
+            // Whichever task takes a new node, another is then the one that waits for maintenance.
+            demand = admitted.tasks - verdict.maintenance;
         }
-        let uid = self.jobs.uids[job.links.user as usize];
-        // Whichever task takes a new node, another is then the one that waits for maintenance.
-        for (tasks, is_demand) in [
-            (admitted - verdict.maintenance, is_demand),
-            (verdict.maintenance, false),
-        ] {
-            let tasks = u64::from(tasks);
-            match wanted.last_mut() {
-                Some(last)
-                    if (last.request, last.uid, last.is_demand) == (request, uid, is_demand) =>
-                {
-                    last.tasks += tasks
-                }
-                _ if tasks > 0 => wanted.push(Wanted {
-                    request,
-                    uid,
-                    is_demand,
-                    tasks,
-                }),
-                _ => {}
-            }
-        }
+        self.want(index, request, &admitted, demand);
         verdict
     }
 
+    /// Notes the admitted tasks, of which the first `demand` are what new nodes are meant for.
+    fn want(&mut self, index: usize, request: usize, admitted: &Admission, mut demand: u32) {
+        let uid = self.jobs.uids[self.jobs.all[index].links.user as usize];
+        let charged = admitted
+            .charged
+            .iter()
+            .map(|part| (part.tasks, Some(*part)));
+        let free = admitted
+            .charged
+            .is_empty()
+            .then_some((admitted.tasks, None));
+        for (tasks, charged) in charged.chain(free) {
+            let first = tasks.min(demand);
+            demand -= first;
+            let parts = [(first, true), (tasks - first, false)].into_iter();
+            for (tasks, is_demand) in parts.filter(|(tasks, _)| *tasks > 0) {
+                if let Some(mut charged) = charged {
+                    charged.tasks = tasks;
+                    self.charged.push((self.wanted.len(), index, charged));
+                }
+                self.wanted.push(Wanted {
+                    request,
+                    uid,
+                    is_demand,
+                    confined_to: None,
+                    tasks: tasks.into(),
+                });
+            }
+        }
+    }
+
+    /// Equal tasks that follow one another become one run.
+    fn wanted(mut self) -> Vec<Wanted> {
+        if let Some(charger) = &mut self.charger {
+            for (at, index, charged) in self.charged {
+                self.wanted[at].confined_to = charger.confinement(index, charged);
+            }
+        }
+        self.wanted.dedup_by(|next, run| {
+            let is_equal = Wanted {
+                tasks: run.tasks,
+                ..*next
+            } == *run;
+            run.tasks += if is_equal { next.tasks } else { 0 };
+            is_equal
+        });
+        self.wanted.shrink_to_fit();
+        self.wanted
+    }
+
     /// Starts as many of a record's tasks as its throttle, its licences and its limits allow.
-    fn admit(&mut self, job: &Job, request: Option<usize>) -> (u32, Option<Stop>) {
-        let (mut tasks, mut stop) = (job.tasks, None);
+    fn admit(&mut self, index: usize, request: Option<usize>) -> Admission {
+        let job = &self.jobs.all[index];
+        let (mut tasks, mut stop, mut charged) = (job.tasks, None, SmallVec::new());
         let slots = self.array_slots.get(&job.array.id).copied();
         if let Some(slots) = slots.filter(|&slots| slots < tasks) {
             (tasks, stop) = (slots, Some(Stop::Throttle));
@@ -146,55 +193,21 @@ impl QueueWalk<'_> {
         {
             (tasks, stop) = (room as u32, Some(Stop::License(license)));
         }
-        if let Some((within, breach)) = self.start_within_limits(job, request, tasks) {
-            (tasks, stop) = (within, Some(Stop::Limit(breach)));
+        let charger = self.charger.as_mut();
+        if let Some(charger) = charger.filter(|charger| tasks > 0 && charger.has_limits(job)) {
+            let breach;
+            (charged, breach) = charger.start(index, tasks);
+            tasks = charged.iter().map(|part| part.tasks).sum();
+            stop = breach.map(Stop::Limit).or(stop);
         }
         self.licenses.take(job, window, tasks.into());
         if let Some(slots) = self.array_slots.get_mut(&job.array.id) {
             *slots -= tasks;
         }
-        (tasks, stop)
-    }
-
-    /// If the limits stop some of `tasks` in every partition, how many started and what stopped more.
-    fn start_within_limits(
-        &mut self,
-        job: &Job,
-        request: Option<usize>,
-        tasks: u32,
-    ) -> Option<(u32, Breach)> {
-        let (jobs, walk) = (self.jobs, self.limits.as_mut().filter(|_| tasks > 0)?);
-        let amounts = self.amounts.of(jobs, job);
-        let charge = self.requests.zip(request).and_then(|(requests, request)| {
-            let new = || {
-                Charge::new(
-                    &requests.layout(&requests.all[request], jobs)?,
-                    amounts,
-                    jobs.shape(job).billing,
-                )
-            };
-            self.charges.entry(request).or_insert_with(new).as_ref()
-        });
-        let (mut left, mut breach) = (tasks, None);
-        let routes = (self.requests.zip(request)).map_or(&[][..], |(all, at)| &all.all[at].routes);
-        let has_route = |partition: &&usize| {
-            let is_there = |route: &Route| Some(route.partition) == self.partitions[**partition];
-            routes.is_empty() || routes.iter().any(is_there)
-        };
-        for &partition in jobs.partition_list(job).members.iter().filter(has_route) {
-            let mut task = Task {
-                amounts,
-                ..Task::requested(jobs, job, partition)
-            };
-            if let Some(charge) = charge {
-                (task.amounts, task.billing, task.per_node) =
-                    (&charge.amounts, charge.billing, charge.per_node);
-            }
-            let admitted = walk.admits(&task, left);
-            walk.start(&task, admitted.tasks);
-            left -= admitted.tasks;
-            breach.get_or_insert(admitted.stop?);
+        Admission {
+            tasks,
+            stop,
+            charged,
         }
-        Some((tasks - left, breach?))
     }
 }

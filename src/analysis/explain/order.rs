@@ -1,7 +1,8 @@
 //! A job's place in its partition's line.
 
 use super::Case;
-use crate::analysis::causes::{Causes, Stop, Waiting, queue_order};
+use crate::analysis::causes::{Causes, Stop, Waiting};
+use crate::analysis::fit::queue_order;
 use crate::model::job::Job;
 use crate::model::job::reason::{Cause, Reason};
 use crate::model::job::table::Jobs;

@@ -21,24 +21,30 @@ pub struct PartitionChoice<'a> {
     /// See [`Cluster::partitions_of`].
     partitions: Vec<Option<usize>>,
     doors: Vec<Door>,
-    pub(super) limits: Option<Arc<Limits>>,
+    limits: Option<Arc<Limits>>,
 }
 
 impl<'a> PartitionChoice<'a> {
     pub(super) fn new(view: &View<'a>, cluster: &'a Cluster, jobs: &'a Jobs) -> Option<Self> {
-        // Whatever reads the limits is worked out again each time their use changes.
-        let some_job_has_a_choice =
-            (jobs.partition_lists.iter()).any(|list| list.members.len() > 1);
         Some(Self {
             cluster,
             jobs,
             table: view.partitions()?,
             partitions: Cluster::partitions_of(view, jobs),
             doors: Door::all(view, jobs),
-            limits: some_job_has_a_choice
-                .then(|| view.derived::<Limits>())
-                .flatten(),
+            limits: None,
         })
+    }
+
+    /// Whatever reads the limits is worked out again each time their use changes, so they are read
+    /// only if they could matter.
+    pub(super) fn heed_limits(&mut self, view: &View<'a>) {
+        let jobs = self.jobs;
+        if (jobs.partition_lists.iter()).any(|list| list.members.len() > 1)
+            || (jobs.all.iter()).any(|job| jobs.may_be_stopped_on_some_nodes(job))
+        {
+            self.limits = view.derived::<Limits>();
+        }
     }
 
     /// Those in which it may run, as indexes into [`Cluster::partitions`].
@@ -63,10 +69,34 @@ impl<'a> PartitionChoice<'a> {
         }
     }
 
-    /// Whether each of its partitions keeps its user, account or QOS out.
+    /// Whether Slurm says that a limit stops the job, although what it asks for may be within it.
+    pub fn may_run_on_smaller_nodes(&self, job: &Job) -> bool {
+        let (jobs, Some(limits)) = (self.jobs, &self.limits) else {
+            return false;
+        };
+        let is_within = |&queue: &usize| limits.admit(Task::requested(jobs, job, queue));
+        // For "all memory", the record has that of the partition's first node.
+        jobs.may_be_stopped_on_some_nodes(job)
+            && ((jobs.shape(job).needs.as_ref()).is_some_and(|needs| needs.takes_all_memory())
+                || jobs.partition_list(job).members.iter().any(is_within))
+    }
+
+    /// Whether each of its partitions that would suit it keeps its user, account or QOS out.
     pub fn is_refused(&self, job: &Job) -> bool {
-        let mut partitions = self.all_partitions(job).peekable();
-        partitions.peek().is_some() && partitions.all(|at| self.doors[at].refuses(job).is_some())
+        let refuses = |at: &usize| self.doors[*at].refuses(job).is_some();
+        let mut partitions = self.all_partitions(job);
+        partitions.any(|at| refuses(&at))
+            && (self.all_partitions(job)).all(|at| refuses(&at) || !self.suits(at, job))
+    }
+
+    /// Whether one of its partitions starts no jobs.
+    pub fn has_closed_partition(&self, job: &Job) -> bool {
+        (self.all_partitions(job)).any(|at| !self.cluster.partitions[at].rules.schedules)
+    }
+
+    fn suits(&self, at: usize, job: &Job) -> bool {
+        let fit = &self.cluster.partitions[at];
+        (fit.rules).suits(&self.table[at], fit.first_node, self.jobs, job)
     }
 
     /// The highest tier among its partitions.
@@ -91,11 +121,7 @@ impl<'a> PartitionChoice<'a> {
         if self.jobs.partition_list(job).members.len() == 1 {
             return Partitions::new();
         }
-        let admits = |&at: &usize| {
-            let fit = &self.cluster.partitions[at];
-            self.doors[at].refuses(job).is_none()
-                && (fit.rules).suits(&self.table[at], fit.node_memory, self.jobs, job)
-        };
+        let admits = |&at: &usize| self.doors[at].refuses(job).is_none() && self.suits(at, job);
         let mut admitting: Partitions = self.all_partitions(job).filter(admits).collect();
         // We count on a partition that may keep the user out only if there is no other.
         let is_sure = |at: &usize| !self.doors[*at].is_in_doubt(job);

@@ -17,6 +17,8 @@ use crate::model::resource::Resource;
 pub struct Ask<'a> {
     pub tasks: u64,
     pub cpus: u64,
+    /// The part of `cpus` that only a minimum for each node adds, such as `--mincpus`.
+    pub cpus_beyond_tasks: u64,
     /// `cpus` has them for the GPUs that it asks for, but a whole node may bring more.
     pub cpus_per_gpu: u64,
     pub memory: Memory,
@@ -100,8 +102,13 @@ impl Footprint {
         let whole_node = ask.whole_node || rules.gives_whole_nodes();
         let cpu_limit = rules.cpu_limit(kind);
         let (mut cpus, mut cpus_with_memory) = rounded_cpus(ask, kind, rules);
+        // Slurm does not hold a minimum for each node against the partition's limit.
+        let cpus_asked = match whole_node {
+            true => kind.cpus,
+            false => (ask.cpus - ask.cpus_beyond_tasks).max(ask.cpus.min(cpu_limit)),
+        };
         if cpus > kind.cpus
-            || (if whole_node { kind.cpus } else { ask.cpus }) > cpu_limit
+            || cpus_asked > cpu_limit
             || (whole_node && ask.has_shares() && !shares::shares_go_with_whole_node(kind))
             || ask.sockets > kind.sockets
             || ask.tmp_disk > kind.tmp_disk
@@ -135,7 +142,7 @@ impl Footprint {
         let memory = ask.memory_with(cpus_with_memory, gpus);
         let by_the_cpu = rules.unit == AllocationUnit::Cpu && !whole_node;
         Some(Self {
-            cpus_asked: if whole_node { cpus } else { ask.cpus },
+            cpus_asked,
             cpus,
             cpus_charged: if by_the_cpu { ask.cpus } else { cpus },
             cpu_limit,

@@ -50,6 +50,8 @@ pub(super) struct Tenant {
     /// `None` if the jobs cannot be seen. They then count as every partition's own.
     pub partition: Option<usize>,
     pub tier: u16,
+    /// Whether its partition has `PreemptMode=OFF`.
+    pub is_spared: bool,
     pub shares_cpus: bool,
     /// Whether it keeps off the node the jobs of other partitions that do not share CPUs.
     pub repels: bool,
@@ -59,6 +61,18 @@ pub(super) struct Tenant {
 }
 
 impl Tenant {
+    pub fn new(rules: &PartitionRules, shares_cpus: bool) -> Self {
+        Self {
+            partition: Some(rules.index),
+            tier: rules.tier,
+            is_spared: rules.is_spared,
+            shares_cpus,
+            repels: shares_cpus && rules.rows() > 1,
+            is_suspended: false,
+            rows: smallvec![0],
+        }
+    }
+
     fn cpus(&self) -> u64 {
         self.rows.iter().copied().max().unwrap_or(0)
     }
@@ -185,14 +199,7 @@ impl Load {
                 && !tenant.is_suspended
         };
         let at = self.tenants.iter().position(is_alike).unwrap_or_else(|| {
-            self.tenants.push(Tenant {
-                partition: Some(rules.index),
-                tier: rules.tier,
-                shares_cpus,
-                repels: shares_cpus && rules.rows() > 1,
-                is_suspended: false,
-                rows: smallvec![0],
-            });
+            self.tenants.push(Tenant::new(rules, shares_cpus));
             self.tenants.len() - 1
         });
         let rows = &mut self.tenants[at].rows;
@@ -313,15 +320,18 @@ impl Load {
         }
     }
 
-    /// With preemption by tier, a job cannot share the CPUs of a higher tier, and would preempt a lower.
+    /// With preemption by tier, a job cannot share the CPUs of one that it may not preempt. It shares
+    /// those of a lower tier, which is a preemption only under gang scheduling.
     fn cpus_out_of_reach(&self, rules: &PartitionRules) -> u64 {
         let is_apart = |tenant: &&Tenant| {
-            tenant.tier > rules.tier || (tenant.tier < rules.tier && !tenant.is_suspended)
+            tenant.tier > rules.tier
+                || tenant.is_spared
+                || (tenant.tier < rules.tier && rules.gang_scheduling && !tenant.is_suspended)
         };
         let others = self
             .tenants
             .iter()
-            .filter(|tenant| rules.preempts_lower_tiers && !tenant.is_in(rules));
+            .filter(|tenant| rules.preempts_by_tier && !tenant.is_in(rules));
         others.filter(is_apart).map(Tenant::cpus).sum()
     }
 }

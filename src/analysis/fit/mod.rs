@@ -10,7 +10,8 @@
 //! | what the jobs on a node leave for another | `load.rs` |
 //! | shards and MPS | `shares.rs` |
 //! | reservations | `calendar.rs` |
-//! | the nodes that are kept for waiting jobs | `backfill.rs` |
+//! | the nodes that are kept for waiting jobs | `backfill/` |
+//! | the order of the queue | `order.rs` |
 //! | how a job is divided among nodes | `sizing.rs` |
 //! | features, `--nodelist` and `--exclude` | `routes.rs` |
 //! | the group limits of a partition's QOS | `quota.rs` |
@@ -28,6 +29,7 @@ mod features;
 mod footprint;
 mod kind;
 mod load;
+mod order;
 mod partition;
 mod preemption;
 mod quota;
@@ -47,6 +49,7 @@ pub use self::calendar::{Calendar, Window};
 pub use self::footprint::{Ask, Footprint};
 pub use self::kind::Kind;
 pub use self::load::{Load, Who};
+pub use self::order::queue_order;
 pub use self::partition::{Entry, PartitionRules};
 pub use self::preemption::{Preemptor, Prey};
 pub use self::quota::Quota;
@@ -89,12 +92,18 @@ pub struct RankedNode {
 pub struct ClusterPartition {
     pub rules: PartitionRules,
     pub members: NodeSet,
-    /// What Slurm's checks take "all memory" to be: that of the partition's first node.
-    pub node_memory: u64,
+    pub first_node: FirstNode,
     /// Whether it has nodes that the controller does not show.
     pub hides_nodes: bool,
     /// The first partition that offers every job the same, which may be this one.
     pub same_as: usize,
+}
+
+/// What Slurm's checks of a request take a whole node, or all of its memory, to be.
+#[derive(Clone, Copy, Default)]
+pub struct FirstNode {
+    pub cpus: u64,
+    pub memory: u64,
 }
 
 /// The nodes of one kind that could take a piece of a job if they were empty.

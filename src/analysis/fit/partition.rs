@@ -5,9 +5,9 @@ use foldhash::HashMap;
 use super::access::admits_qos;
 use super::footprint::Ask;
 use super::kind::Kind;
-use super::{Cluster, ClusterPartition};
+use super::{Cluster, ClusterPartition, FirstNode};
 use crate::analysis::view::View;
-use crate::model::config::Config;
+use crate::model::config::{Config, PreemptMode};
 use crate::model::job::shape::{Memory, Needs};
 use crate::model::job::table::Jobs;
 use crate::model::job::{Job, Sharing};
@@ -42,12 +42,13 @@ pub struct PartitionRules {
     pub min_nodes: u64,
     pub max_nodes: u64,
     pub default_minutes: Option<u32>,
-    /// Whether taking CPUs from a job in a lower tier would preempt it.
-    pub preempts_lower_tiers: bool,
+    pub preempts_by_tier: bool,
+    /// Whether it has `PreemptMode=OFF`.
+    pub is_spared: bool,
+    pub gang_scheduling: bool,
     max_cpus_per_node: Option<u64>,
     max_cpus_per_socket: Option<u64>,
     defaults: JobDefaults,
-    gang_scheduling: bool,
 }
 
 pub(super) fn describe_all(
@@ -65,10 +66,13 @@ pub(super) fn describe_all(
             likeness.index = 0;
         }
         let likeness = (likeness, partition.qos.clone(), partition.nodes.clone());
+        let first = cluster.ranks(nodes, &partition.nodes).next();
         ClusterPartition {
             members: cluster.set(cluster.ranks(nodes, &partition.nodes)),
-            node_memory: (nodes.indexes(&partition.nodes).next())
-                .map_or(0, |index| cluster.nodes[cluster.rank_of(index)].load.memory),
+            first_node: first.map_or_else(FirstNode::default, |rank| FirstNode {
+                cpus: cluster.kind_of(rank).cpus,
+                memory: cluster.nodes[rank].load.memory,
+            }),
             hides_nodes: nodes.hides_any(&partition.nodes),
             same_as: *first_alike.entry(likeness).or_insert(index),
             rules,
@@ -125,7 +129,8 @@ impl PartitionRules {
             min_nodes: partition.min_nodes,
             max_nodes: partition.max_nodes.unwrap_or(u64::MAX),
             default_minutes: partition.default_time.or(partition.max_time),
-            preempts_lower_tiers: config
+            is_spared: partition.preempt_mode == Some(PreemptMode::Off),
+            preempts_by_tier: config
                 .preemption
                 .is_some_and(|preemption| !preemption.by_qos),
             max_cpus_per_node: partition.max_cpus_per_node,
@@ -141,7 +146,7 @@ impl PartitionRules {
     }
 
     /// Whether its settings suit a job that is also in other partitions, as far as we can tell.
-    pub fn suits(&self, partition: &Partition, node_memory: u64, jobs: &Jobs, job: &Job) -> bool {
+    pub fn suits(&self, partition: &Partition, first: FirstNode, jobs: &Jobs, job: &Job) -> bool {
         let (access, shape) = (&partition.access, jobs.shape(job));
         let Some(needs) = &shape.needs else {
             return false;
@@ -151,13 +156,20 @@ impl PartitionRules {
             true => needs.memory,
             false => self.defaults.memory.unwrap_or(Memory::All),
         };
-        let memory = memory.for_cpus(needs.cpus_per_node).unwrap_or(node_memory);
+        let whole_node = job.sharing == Sharing::Exclusive;
         self.schedules
             && (!access.root_only || jobs.uids[job.links.user as usize] == 0)
             && !(access.needs_reservation && shape.reservation.is_empty())
             && minutes.is_none_or(|(asked, most)| asked <= most)
             && (self.min_nodes..=self.max_nodes).contains(&needs.nodes)
-            && memory <= self.memory_limit(1, u64::MAX)
+            && self.allows_memory(memory, needs.cpus_per_node, whole_node, first)
+    }
+
+    /// Whether a request is within `MaxMemPerNode`.
+    fn allows_memory(&self, memory: Memory, cpus: u64, whole_node: bool, first: FirstNode) -> bool {
+        let whole_node = whole_node || self.gives_whole_nodes();
+        let memory = memory.for_cpus(if whole_node { first.cpus } else { cpus });
+        memory.unwrap_or(first.memory) <= self.memory_limit(1, u64::MAX)
     }
 
     /// The record of a job in several partitions has the defaults of whichever of `all` was tried
@@ -180,7 +192,7 @@ impl PartitionRules {
         if gpus > 0 {
             // `--cpus-per-task` overrides the default, and the record then has none.
             ask.cpus_per_gpu = match needs.cpus_per_gpu {
-                0 if needs.cpus_per_task > 1 => 0,
+                0 if needs.cpus_given => 0,
                 _ => own(needs.cpus_per_gpu, |defaults| defaults.cpus_per_gpu),
             };
             ask.cpus = ask.cpus.max(ask.cpus_per_gpu.saturating_mul(gpus));
@@ -253,6 +265,10 @@ impl PartitionRules {
         minutes.map_or(YEAR, |minutes| i64::from(minutes) * 60 * turns as i64)
     }
 
+    pub fn seconds_of(&self, job: &Job) -> i64 {
+        self.seconds(job.time_limit.or(self.default_minutes))
+    }
+
     /// The most memory that `jobs` with `cpus` among them may ask for.
     pub fn memory_limit(&self, jobs: u64, cpus: u64) -> u64 {
         match self.defaults.max_memory {
@@ -263,20 +279,11 @@ impl PartitionRules {
     }
 
     /// What Slurm makes of a job that says nothing about memory or about CPUs for each GPU.
-    /// `None` if it refuses the job. `node_memory` is what "all memory" comes to.
-    pub fn with_defaults<'a>(
-        &self,
-        mut ask: Ask<'a>,
-        kind: &Kind,
-        node_memory: u64,
-    ) -> Option<Ask<'a>> {
+    /// `None` if it refuses the job.
+    pub fn with_defaults<'a>(&self, mut ask: Ask<'a>, first: FirstNode) -> Option<Ask<'a>> {
         ask.memory = self.defaults.memory.unwrap_or(Memory::All);
-        self.raise_cpus_for_memory(&mut ask, node_memory);
-        let whole_node = ask.whole_node || self.gives_whole_nodes();
-        let memory = ask
-            .memory
-            .for_cpus(if whole_node { kind.cpus } else { ask.cpus });
-        if memory.unwrap_or(node_memory) > self.memory_limit(1, u64::MAX) {
+        self.raise_cpus_for_memory(&mut ask, first.memory);
+        if !self.allows_memory(ask.memory, ask.cpus, ask.whole_node, first) {
             return None;
         }
         let gpus = ask.gpus();

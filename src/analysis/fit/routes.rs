@@ -89,6 +89,13 @@ pub struct Router<'a> {
 
 impl<'a> Router<'a> {
     pub fn new(view: &'a View<'a>, cluster: &'a Cluster) -> Option<Self> {
+        let mut router = Self::ignoring_limits(view, cluster)?;
+        router.choice.heed_limits(view);
+        Some(router)
+    }
+
+    /// For an answer that jobs share whatever limits they are under.
+    pub fn ignoring_limits(view: &'a View<'a>, cluster: &'a Cluster) -> Option<Self> {
         let jobs = view.jobs()?;
         Some(Self {
             view,
@@ -101,12 +108,6 @@ impl<'a> Router<'a> {
             named: HashMap::default(),
             windows: HashMap::default(),
         })
-    }
-
-    /// For an answer that jobs share whatever limits they are under.
-    pub fn ignoring_limits(mut self) -> Self {
-        self.choice.limits = None;
-        self
     }
 
     /// Empty if its request could not be read.
@@ -125,9 +126,7 @@ impl<'a> Router<'a> {
             .filter(|own| !own.flexible);
         let required = (!needs.required.is_empty()).then(|| self.named(&needs.required));
         let only = match &required {
-            Some(required) if required.count_ones(..) as u64 >= needs.nodes => {
-                Some(Arc::clone(required))
-            }
+            Some(required) if needs.names_all_its_nodes() => Some(Arc::clone(required)),
             _ => confining.map(|reservation| self.named(&reservation.nodes)),
         };
         let is_reserved = confining.is_some() || (own.is_none() && !shape.reservation.is_empty());

@@ -35,7 +35,7 @@ impl<'a> Sizing<'a> {
         self.needs.nodes.max(self.rules.min_nodes)
     }
 
-    fn max_nodes(&self) -> u64 {
+    pub fn max_nodes(&self) -> u64 {
         self.needs
             .max_nodes
             .min(self.rules.max_nodes)
@@ -106,7 +106,7 @@ impl<'a> Sizing<'a> {
     }
 
     /// Whether some of its nodes must take more than [`Self::least`].
-    fn is_divisible(&self) -> bool {
+    pub fn is_divisible(&self) -> bool {
         let needs = self.needs;
         self.max_nodes() > 1
             && (needs.tasks
@@ -222,6 +222,7 @@ impl<'a> Sizing<'a> {
         let mut ask = Ask {
             tasks,
             cpus: 0,
+            cpus_beyond_tasks: 0,
             cpus_per_gpu: needs.cpus_per_gpu,
             memory: needs.memory,
             memory_per_gpu: needs.memory_per_gpu,
@@ -242,6 +243,8 @@ impl<'a> Sizing<'a> {
         ask.cpus = needs.cpus_on(1, tasks, ask.gpus());
         if self.has_several_partitions {
             self.rules.adapt(&mut ask, needs, &self.cluster.partitions);
+        } else {
+            ask.cpus_beyond_tasks = ask.cpus - needs.cpus_on(0, tasks, ask.gpus());
         }
         ask
     }

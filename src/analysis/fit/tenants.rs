@@ -58,7 +58,7 @@ pub(super) fn move_in(view: &View<'_>, cluster: &mut Cluster, nodes: &Nodes, con
     if let Some(jobs) = view.jobs() {
         let partitions = Cluster::partitions_of(view, jobs);
         let mut placed = Vec::new();
-        for job in jobs.all.iter().filter(|job| has_cpus(job, config)) {
+        for job in jobs.all.iter().filter(|job| job.is_active()) {
             let Some(partition) = partitions[jobs.partition_list(job).members[0]] else {
                 continue;
             };
@@ -68,7 +68,9 @@ pub(super) fn move_in(view: &View<'_>, cluster: &mut Cluster, nodes: &Nodes, con
                 let node = &mut cluster.nodes[rank];
                 node.load
                     .add_user(Who::User(jobs.uids[job.links.user as usize]));
-                add_job(&mut node.load, &cluster.kinds[node.kind], rules, job, cpus);
+                if has_cpus(job, config) {
+                    add_job(&mut node.load, &cluster.kinds[node.kind], rules, job, cpus);
+                }
             }
         }
     }
@@ -104,12 +106,9 @@ fn add_job(load: &mut Load, kind: &Kind, rules: &PartitionRules, job: &Job, cpus
         return load.add_tenant(rules, shares_cpus, cpus, row_size, 1);
     }
     load.tenants.push(Tenant {
-        partition: Some(rules.index),
-        tier: rules.tier,
-        shares_cpus,
-        repels: shares_cpus && rules.rows() > 1,
         is_suspended: true,
         rows: smallvec![cpus],
+        ..Tenant::new(rules, shares_cpus)
     });
 }
 
@@ -128,6 +127,7 @@ fn reconcile(load: &mut Load, kind: &Kind) {
             load.tenants.push(Tenant {
                 partition: None,
                 tier: 0,
+                is_spared: false,
                 shares_cpus: false,
                 repels: false,
                 is_suspended: false,

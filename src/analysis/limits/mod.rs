@@ -12,7 +12,7 @@ mod walk;
 
 use foldhash::HashMap;
 
-pub use newcomer::NewcomerLimits;
+pub use newcomer::{NewcomerJob, NewcomerLimits};
 pub use rule::{Owner, Rule, RuleBook};
 pub use walk::Walk;
 
@@ -137,6 +137,10 @@ impl Limits {
 
     pub fn rule(&self, breach: Breach) -> &Rule {
         &self.checks[breach.check as usize].rule
+    }
+
+    pub fn bear_on(&self, job: &Job, partition: usize) -> bool {
+        self.chains.contains_key(&ChainKey::of(job, partition))
     }
 
     /// Whether the task could start, under any of its QOS, if it came first.

@@ -124,7 +124,7 @@ impl Rule {
         }
     }
 
-    fn counts_nodes(&self) -> bool {
+    pub(super) fn counts_nodes(&self) -> bool {
         self.limit.kind.measure() == Measure::Amount
             && self.limit.resource.as_ref() == Some(&Resource::NODE)
     }

@@ -32,6 +32,18 @@ impl<'a> Walk<'a> {
 
     /// Charges `tasks` that were admitted.
     pub fn start(&mut self, task: &Task<'_>, tasks: u32) {
+        self.charge(task, tasks, 1.0);
+    }
+
+    /// Charges `tasks` that were started as `from` as `to` instead, if the limits allow that.
+    pub fn exchange(&mut self, from: &Task<'_>, to: &Task<'_>, tasks: u32) -> bool {
+        self.charge(from, tasks, -1.0);
+        let is_allowed = self.admits(to, tasks).stop.is_none();
+        self.start(if is_allowed { to } else { from }, tasks);
+        is_allowed
+    }
+
+    fn charge(&mut self, task: &Task<'_>, tasks: u32, sign: f64) {
         let chain = match self.limits.chains_of(task) {
             [only] => Some(only),
             _ => self.best_chain(task, tasks).map(|(chain, _)| chain),
@@ -40,7 +52,7 @@ impl<'a> Walk<'a> {
         for &index in &chain.checks {
             let check = &self.limits.checks[index as usize];
             let each = check.rule.charge(&check.request(task, chain.tariff));
-            self.charged[check.counter] += each * f64::from(tasks);
+            self.charged[check.counter] += sign * each * f64::from(tasks);
         }
     }
 

@@ -104,11 +104,8 @@ fn copies(view: &View<'_>, causes: &Causes, jobs: &Jobs) -> Option<BTreeMap<usiz
                 .of(jobs, job)
                 .any(|waiting| waiting.cause.wants_nodes()))
     };
-    for start in Backfill::new(view, cluster)?
-        .starts
-        .iter()
-        .filter(|start| stays(start.job))
-    {
+    let backfill = view.derived::<Backfill>()?;
+    for start in backfill.starts.iter().filter(|start| stays(start.job)) {
         rooms.close(start.rank);
     }
     let queue = Queue {

@@ -8,11 +8,12 @@ pub struct NewNodes<'a> {
     cluster: &'a Cluster,
     /// How many of each node, by its rank.
     pub copies: BTreeMap<usize, u64>,
-    /// How many pieces of jobs they have taken.
-    pub pieces: u64,
+    /// How often a job has taken or kept some of them.
+    pub uses: u64,
     /// Those with room left, in the scheduler's order of preference.
     open: Vec<Batch>,
     most_open: usize,
+    aside: Vec<Batch>,
 }
 
 /// Copies of one node that have the same load.
@@ -20,6 +21,8 @@ pub struct NewNodes<'a> {
 struct Batch {
     /// A rank.
     like: usize,
+    /// How many copies of it come before these in the node table.
+    first: u64,
     count: u64,
     /// Boxed, because batches are moved far more often than made.
     load: Box<Load>,
@@ -34,8 +37,9 @@ impl<'a> NewNodes<'a> {
         let mut nodes = Self {
             cluster,
             copies: copies.clone(),
-            pieces: 0,
+            uses: 0,
             open: Vec::new(),
+            aside: Vec::new(),
             most_open: Self::MOST_OPEN + copies.len(),
         };
         for (&like, &count) in copies {
@@ -65,11 +69,54 @@ impl<'a> NewNodes<'a> {
             let batch = self.open.remove(at);
             let taken = left.min(times.min(search.most_per_node).saturating_mul(batch.count));
             changed.extend(self.filled(batch, search, &footprint, times, taken));
-            self.pieces = self.pieces.saturating_add(taken);
+            self.uses += u64::from(taken > 0);
             left -= taken;
         }
         changed.into_iter().for_each(|batch| self.keep(batch));
         pieces - left
+    }
+
+    /// Among nodes of one weight, Slurm gives a job neighbours in its table if it can. This sets
+    /// aside the nodes that it would pass over for that, until [`Self::bring_back`].
+    pub fn set_strays_aside(&mut self, search: &Search<'_>, width: u64) {
+        let has_room = |at: &usize| self.fit(search, &self.open[*at]).is_some();
+        let mut roomy: Vec<_> = (0..self.open.len()).filter(has_room).collect();
+        roomy.sort_unstable_by_key(|&at| (self.open[at].like, self.open[at].first));
+        let are_neighbours = |&a: &usize, &b: &usize| {
+            let (a, b) = (&self.open[a], &self.open[b]);
+            a.like == b.like && a.first.saturating_add(a.count) == b.first
+        };
+        let is_wide_enough = |run: &&[usize]| {
+            let counts = run.iter().map(|&at| self.open[at].count);
+            counts.fold(0, u64::saturating_add) >= width
+        };
+        let (wide, narrow): (Vec<_>, Vec<_>) =
+            roomy.chunk_by(are_neighbours).partition(is_wide_enough);
+        let weight = |at: usize| self.cluster.nodes[self.open[at].like].weight;
+        let Some(lightest) = wide.iter().map(|run| weight(run[0])).min() else {
+            return;
+        };
+        let mut strays: Vec<_> = narrow.concat();
+        strays.retain(|&at| weight(at) >= lightest);
+        strays.sort_unstable();
+        self.aside = strays
+            .iter()
+            .rev()
+            .map(|&at| self.open.remove(at))
+            .collect();
+    }
+
+    pub fn bring_back(&mut self) {
+        (std::mem::take(&mut self.aside).into_iter()).for_each(|batch| self.keep(batch));
+    }
+
+    /// Gives no more jobs to those that could take a piece when empty.
+    pub fn close(&mut self, search: &Search<'_>) {
+        let open = std::mem::take(&mut self.open);
+        let is_spared = |batch: &Batch| self.fit(search, &self.empty(batch.like)).is_none();
+        let (spared, closed): (Vec<_>, Vec<_>) = open.into_iter().partition(is_spared);
+        self.open = spared;
+        self.uses += u64::from(!closed.is_empty());
     }
 
     /// How many of them have room for a piece, up to `enough`.
@@ -98,6 +145,7 @@ impl<'a> NewNodes<'a> {
             return;
         };
         batch.count = pieces.div_ceil(times.min(search.most_per_node));
+        batch.first = self.copies.get(&like).copied().unwrap_or(0);
         self.add_full(like, batch.count);
         self.filled(batch, search, &footprint, times, pieces)
             .for_each(|batch| self.keep(batch));
@@ -132,6 +180,7 @@ impl<'a> NewNodes<'a> {
         );
         Batch {
             like,
+            first: 0,
             count: 1,
             load: Box::new(load),
             is_empty: true,
@@ -161,12 +210,13 @@ impl<'a> NewNodes<'a> {
         let (full, rest) = (pieces / times, pieces % times);
         let in_part = u64::from(rest > 0);
         let parts = [
-            (full, times),
-            (in_part, rest),
-            (batch.count - full - in_part, 0),
+            (0, full, times),
+            (full, in_part, rest),
+            (full + in_part, batch.count - full - in_part, 0),
         ];
-        let parts = parts.map(|(count, times)| {
+        let parts = parts.map(|(before, count, times)| {
             let mut part = (count > 0).then(|| Batch {
+                first: batch.first.saturating_add(before),
                 count,
                 ..batch.clone()
             })?;

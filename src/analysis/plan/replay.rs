@@ -29,7 +29,7 @@ pub struct Outcome {
     pub copies: BTreeMap<usize, u64>,
     /// Those of them that have taken a job.
     pub in_use: BTreeMap<usize, u64>,
-    /// The places in [`Queue::wanted`] of tasks that are no demand, but have taken added nodes.
+    /// The places in [`Queue::wanted`] of tasks that are no demand, but have taken or kept added nodes.
     pub intruders: HashSet<usize>,
     /// Whether room was passed over because finding it cost too much.
     pub was_cut_short: bool,
@@ -71,15 +71,15 @@ impl<'a> Replay<'a> {
         let mut intruders = before.intruders.clone();
         for (at, wanted) in queue.wanted.iter().enumerate() {
             let may_add = wanted.is_demand || intruders.contains(&at);
-            let Some(layout) = replay.layout(wanted.request) else {
+            let Some(layout) = replay.layout(wanted) else {
                 continue;
             };
-            let placed_before = replay.new_nodes.pieces;
+            let uses_before = replay.new_nodes.uses;
             let rest = replay.place_on_earlier_routes(&layout, wanted);
             for part in 0..layout.parts.len() {
                 replay.place(&layout, part, &rest, may_add);
             }
-            if !wanted.is_demand && replay.new_nodes.pieces > placed_before {
+            if !wanted.is_demand && replay.new_nodes.uses > uses_before {
                 intruders.insert(at);
             }
         }
@@ -91,17 +91,21 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn layout(&mut self, request: usize) -> Option<Rc<Layout<'a>>> {
+    fn layout(&mut self, wanted: &Wanted) -> Option<Rc<Layout<'a>>> {
         let Queue { jobs, requests, .. } = *self.queue;
-        let (uses, kept) = &mut self.layouts[request];
-        let layout = kept.take().or_else(|| {
-            let request = &requests.all[request];
+        let (uses, kept) = &mut self.layouts[wanted.request];
+        let new = || {
+            let request = &requests.all[wanted.request];
             let layout = request
                 .takes_new_nodes()
-                .then(|| requests.layout(request, jobs))??;
+                .then(|| requests.layout(request, jobs, wanted.confined_to))??;
             layout.route.takes_new_nodes.then(|| Rc::new(layout))
-        });
+        };
         *uses -= 1;
+        if wanted.confined_to.is_some() {
+            return new();
+        }
+        let layout = kept.take().or_else(new);
         *kept = layout.clone().filter(|_| *uses > 0);
         layout
     }
@@ -111,6 +115,9 @@ impl<'a> Replay<'a> {
     fn place_on_earlier_routes(&mut self, chosen: &Layout<'a>, wanted: &Wanted) -> Wanted {
         let Queue { jobs, requests, .. } = *self.queue;
         let (mut rest, who) = (*wanted, Who::User(wanted.uid));
+        if wanted.confined_to.is_some() {
+            return rest;
+        }
         let is_gang =
             |layout: &Layout<'_>| matches!(&layout.parts[..], [part] if part.split.pieces > 1);
         let earlier = (requests.sized(&requests.all[wanted.request], jobs))
@@ -148,7 +155,7 @@ impl<'a> Replay<'a> {
             split.most_per_node.saturating_mul(tasks)
         };
         // A job of one piece can go to any of its partitions, and a wider one stays in one.
-        let may_roam = split.pieces == 1 && layout.parts.len() == 1;
+        let may_roam = split.pieces == 1 && layout.parts.len() == 1 && wanted.confined_to.is_none();
         let trusts_rooms = !self.queue.refused.contains(&wanted.request);
         let routes = requests.sized(&requests.all[wanted.request], jobs);
         let routes = routes.filter(|(route, _)| may_roam || std::ptr::eq(*route, layout.route));
@@ -168,6 +175,11 @@ impl<'a> Replay<'a> {
                 awaited
                     .iter()
                     .for_each(|awaited| nodes.to_mut().difference_with(awaited));
+                if wanted.confined_to.is_some() {
+                    let least = &cluster.kinds[part.kind].ranks;
+                    nodes.to_mut().remove_range(..least.start);
+                    nodes.to_mut().remove_range(least.end..);
+                }
                 nodes
             });
             if routes
@@ -244,7 +256,9 @@ impl<'a> Replay<'a> {
             let last = placing.routes.len() - 1;
             let at = (0..last).find(|&at| self.has_room(&placing.routes[at], width));
             let way = self.on_neighbours(placing.routes[at.unwrap_or(last)], placing, width);
+            (way.1.iter()).for_each(|copies| self.new_nodes.set_strays_aside(copies, width));
             let found_room = self.pour(&[way], &placing.addition, width);
+            self.new_nodes.bring_back();
             jobs -= 1;
             let is_too_costly = !self.rooms.spend(NewNodes::MOST_OPEN);
             if found_room && !is_too_costly {
@@ -315,6 +329,10 @@ impl<'a> Replay<'a> {
         if let Some((like, search)) = addition.as_ref().filter(|_| left > 0) {
             self.copied.insert(*like);
             self.new_nodes.add(search, *like, left);
+        } else if left > 0 {
+            // It goes on waiting, and backfill may keep for it any new node that could take it.
+            let searches = ways.iter().filter_map(|(_, copies)| copies.as_ref());
+            searches.for_each(|search| self.new_nodes.close(search));
         }
         left < pieces
     }

@@ -80,8 +80,20 @@ impl<'a> ClassLoad<'a> {
         }
     }
 
-    pub fn add_volume(&mut self, pieces: &Pieces<'_>, asked: &[(ResourceId, u64)], tasks: u64) {
-        for &(id, amount) in asked.iter().filter(|&&(id, _)| pieces.fills(id)) {
+    pub fn add_volume(
+        &mut self,
+        pieces: &Pieces<'_>,
+        asked: &[(ResourceId, u64)],
+        tasks: u64,
+        jobs: &Jobs,
+    ) {
+        for &(id, mut amount) in asked.iter().filter(|&&(id, _)| pieces.fills(id)) {
+            // The record may have been worked out for larger nodes, or for another partition.
+            let each = match id {
+                ResourceId::CPU if pieces.is_even => Some(pieces.least.cpus),
+                _ => self.on_one_node(&jobs.resources[id]),
+            };
+            amount = amount.min(each.unwrap_or(u64::MAX).saturating_mul(pieces.most_nodes));
             self.together.add(id, VOLUME, amount.saturating_mul(tasks));
         }
     }

@@ -38,6 +38,9 @@ pub struct ClassShortfall {
 /// One part of a request, on all of its routes together.
 struct Pieces<'a> {
     least: Ask<'a>,
+    /// The most nodes of one job, and whether each of them has just the `least`.
+    most_nodes: u64,
+    is_even: bool,
     /// How many have no room today.
     unplaced: u64,
     /// How many more nodes one job needs than have room for a piece.
@@ -148,7 +151,7 @@ impl<'a> Bounds<'a> {
                     class.add(&pieces, times, self.jobs);
                     // A class is not charged for the nodes that a count gives to another.
                     if parts == 1 {
-                        class.add_volume(&pieces, asked, tasks);
+                        class.add_volume(&pieces, asked, tasks, self.jobs);
                     }
                 }
             }
@@ -174,12 +177,15 @@ impl<'a> Bounds<'a> {
             sizing.fewest_nodes_like(part, &part.models)
         };
         let width = routes.iter().filter_map(width).min().unwrap_or(1);
+        let sizings = || routes.iter().map(|(_, sizing)| sizing);
         let mut pieces = Pieces {
             least: routes
                 .iter()
                 .map(|(_, sizing)| sizing.least())
                 .min_by_key(|ask| ask.cpus)
                 .unwrap_or_default(),
+            most_nodes: sizings().map(Sizing::max_nodes).max().unwrap_or(1),
+            is_even: !sizings().any(Sizing::is_divisible),
             unplaced: width.saturating_mul(tasks),
             too_few_nodes: width,
             classes: SmallVec::new(),

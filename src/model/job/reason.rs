@@ -125,9 +125,10 @@ impl Reason {
     pub fn is_found_on_nodes(&self) -> bool {
         match self.cause {
             Cause::Capacity | Cause::Nodes | Cause::Reservation => true,
-            Cause::Limit => !["Job", "Wall"]
-                .iter()
-                .any(|word| self.name.replace("PerJob", "").contains(word)),
+            Cause::Limit => {
+                let name = self.name.split("PerJob").next().unwrap_or_default();
+                !(name.contains("Job") || name.contains("Wall"))
+            }
             _ => matches!(self.name, "AccountNotAllowed" | "QOSNotAllowed"),
         }
     }

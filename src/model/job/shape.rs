@@ -48,6 +48,8 @@ pub struct Sizes {
     pub tasks_per_core: u16,
     pub tasks_per_gpu: u16,
     pub cpus_per_task: u16,
+    /// Whether the user chose `cpus_per_task`, which then beats `DefCpuPerGPU`.
+    pub cpus_given: bool,
     pub cpus_per_node: u16,
     pub threads_per_core: u16,
     pub sockets_per_node: u16,

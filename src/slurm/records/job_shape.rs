@@ -61,6 +61,7 @@ fn sizes(record: Record<'_>) -> Sizes {
         tasks_per_core: small(record.ntasks_per_core),
         tasks_per_gpu: small(record.ntasks_per_tres),
         cpus_per_task: small(record.cpus_per_task),
+        cpus_given: has(record.bitflags, sys::JOB_CPUS_SET),
         cpus_per_node: small(record.pn_min_cpus),
         threads_per_core: small(record.threads_per_core),
         sockets_per_node: small(record.sockets_per_node),

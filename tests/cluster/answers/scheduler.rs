@@ -83,6 +83,10 @@ pub struct Task {
 }
 
 impl Task {
+    pub fn planned_nodes(&self) -> &str {
+        self.plan.split('@').next().unwrap_or_default()
+    }
+
     pub fn is_pending(&self) -> bool {
         self.state == "PENDING"
     }
@@ -176,6 +180,11 @@ pub fn backfilled(cluster: &Cluster, jobs: usize, args: &str) -> usize {
 pub fn running(tasks: &[Task], name: &str) -> usize {
     let runs = |task: &&Task| task.name == name && task.state == "RUNNING";
     tasks.iter().filter(runs).count()
+}
+
+pub fn has_preempted(before: &[Task], after: &[Task]) -> bool {
+    let is_gone = |old: &Task| after.iter().all(|task| task.record != old.record);
+    before.iter().any(is_gone)
 }
 
 /// Gives the partition `main` these nodes, and returns how many tasks still wait after that.

@@ -22,6 +22,8 @@ pub struct Needs {
     pub cpus_per_task: u64,
     /// The same as the job was submitted, before a partition's `MaxMemPerCPU` raised it.
     pub submitted_cpus_per_task: u64,
+    /// Whether the user chose it, and not a default.
+    pub cpus_given: bool,
     pub cpus_per_node: u64,
     pub cpus_per_gpu: u64,
     pub threads_per_core: u64,
@@ -63,6 +65,7 @@ impl Needs {
             tasks_per_node: sizes.tasks_per_node.into(),
             tasks_per_core: sizes.tasks_per_core.into(),
             cpus_per_task: sizes.cpus_per_task.max(1).into(),
+            cpus_given: sizes.cpus_given,
             cpus_per_node: sizes.cpus_per_node.max(sizes.cpus_per_task).max(1).into(),
             cpus_per_gpu: per_gpu(request.cpus_per_gres, errors),
             threads_per_core: sizes.threads_per_core.into(),
@@ -151,6 +154,12 @@ impl Needs {
             0 => 1,
             most => self.tasks.saturating_sub(on_the_others).clamp(1, most),
         }
+    }
+
+    /// Whether `--nodelist` leaves the scheduler no node to choose.
+    pub fn names_all_its_nodes(&self) -> bool {
+        let named = self.required.iter().map(|(first, last)| last + 1 - first);
+        named.sum::<usize>() as u64 >= self.nodes
     }
 
     pub fn takes_all_memory(&self) -> bool {

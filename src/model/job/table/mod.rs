@@ -110,6 +110,14 @@ impl Jobs {
             && (job.reason.is_about_one_partition() || job.reason.is_accounting_limit())
     }
 
+    /// Whether a limit stops the job for what it would be given on the nodes that were tried.
+    pub fn may_be_stopped_on_some_nodes(&self, job: &Job) -> bool {
+        job.is_waiting()
+            && job.priority > 0
+            && job.reason.is_accounting_limit()
+            && job.reason.is_found_on_nodes()
+    }
+
     pub fn text(&self, job: &Job) -> JobText<&str> {
         self.text.at(job.links.text)
     }

@@ -8,7 +8,7 @@ use slurm_lab::Page;
 use super::nodes::{Kind, SPARES};
 use super::rules::Rule;
 use super::trial::{Queued, Trial};
-use crate::answers::scheduler::{Task, running};
+use crate::answers::scheduler::{Task, has_preempted, running};
 
 const DEMAND: [&str; 2] = ["capacity", "nodes"];
 /// A new node is in no reservation, so it may also start the tasks that wait for one to end.
@@ -84,7 +84,8 @@ pub fn check_needed(trial: &mut Trial, backlog: &Backlog) {
     if are_identical && plan.len() == 1 && total > 1 {
         trial.dice.drawn.insert(Rule::AddedOneNodeFewerThanNeeded);
         trial.grow(|kind| planned(kind).saturating_sub(1));
-        if backlog.left_waiting(&trial.settled_tasks()).is_empty() {
+        let now = trial.settled_tasks();
+        if backlog.left_waiting(&now).is_empty() && !has_preempted(backlog.tasks, &now) {
             return trial.disagree("needed nodes: identical jobs start on fewer".to_owned());
         }
     }

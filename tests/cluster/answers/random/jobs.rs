@@ -76,10 +76,17 @@ impl Job {
         let other = &site.partitions[dice.rng.usize(..site.partitions.len())];
         let is_wide_enough =
             site.nodes_of(other, |_| 0).len() > 1 || !job.dice.has(Rule::JobSeveralNodes);
+        // A job keeps one partition's `DefMemPerGPU` in the others, and its record does not say so.
+        let own = site
+            .partitions
+            .iter()
+            .filter(|p| job.args[0].ends_with(&p.name));
+        let has_gpus = job.args.iter().any(|arg| arg.starts_with("--gres=gpu"));
+        let keeps_a_default = has_gpus && own.chain([other]).any(|p| p.has("DefMemPerGPU"));
         let (is_other, other) = (job.args[0] != format!("-p{}", other.name), &other.name);
         if job.dice.draws(
             Rule::JobSeveralPartitions,
-            only_if(is_other && is_wide_enough, 15),
+            only_if(is_other && is_wide_enough && !keeps_a_default, 15),
         ) {
             job.args[0] += &format!(",{other}");
         }

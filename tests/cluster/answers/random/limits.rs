@@ -91,6 +91,11 @@ impl Holder {
         format!("modify {} set {}", self.name, settings.join(" "))
     }
 
+    /// Whether its jobs together may have only so many nodes.
+    pub fn counts_nodes(&self) -> bool {
+        matches!(self.limit, Some(("GrpTRES" | "MaxTRESPerUser", "node", _)))
+    }
+
     /// Whether it is the partitions' QOS, and limits how much of `resource` they hand out in all.
     pub fn caps_partitions(&self, resource: &str) -> bool {
         self.name == "qos cap"

@@ -31,7 +31,7 @@ use super::scheduler::cluster;
 /// Seeds that are known to agree, two of them with slurmdbd. Not every seed does.
 const SEEDS_OF_THE_SUITE: &str = "1 2 3 6 8 14";
 /// A seed mostly waits for the scheduler, so many run at once.
-const MOST_AT_ONCE: usize = 24;
+const MOST_AT_ONCE: usize = 36;
 /// A cluster costs as much to start as a few seeds, and more if it has a database.
 const LEAST_SEEDS_A_CLUSTER: usize = 3;
 
@@ -134,7 +134,7 @@ fn run(seed: u64, cluster: &Cluster) -> Outcome {
     if !trial.disagreements.is_empty() {
         let line = |how| format!("seed {seed}: {how}\n");
         let lines: String = trial.disagreements.iter().map(line).collect();
-        println!("==== seed {seed} ====\n{}\n{lines}", trial.report());
+        println!("==== seed {seed} ====\n{}\n{lines}", trial.report(seed));
     }
     Outcome {
         seed,

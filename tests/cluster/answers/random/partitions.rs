@@ -44,16 +44,29 @@ impl Partition {
             }
         }
         settings.retain(|setting| !setting.is_empty());
-        Self {
+        let mut partition = Self {
             name,
             kinds: kinds.iter().map(|kind| kind.letter).collect(),
             settings,
+        };
+        // With a default above the maximum, Slurm accepts and plans jobs that it cannot start.
+        let [default, most] = ["DefMemPerCPU", "MaxMemPerCPU"].map(|key| partition.number(key));
+        if let Some(most) = most.filter(|&most| default > Some(most)) {
+            partition
+                .settings
+                .retain(|setting| !setting.starts_with("DefMemPerCPU"));
+            partition.settings.push(format!("DefMemPerCPU={most}"));
         }
+        partition
     }
 
     /// Whether one of its settings begins so.
     pub fn has(&self, start: &str) -> bool {
         (self.settings.iter()).any(|setting| setting.starts_with(start))
+    }
+
+    pub fn shares_cpus(&self) -> bool {
+        self.has("OverSubscribe=FORCE") || self.has("OverSubscribe=YES")
     }
 
     pub fn number(&self, key: &str) -> Option<u64> {

@@ -89,6 +89,7 @@ pub enum Rule {
     StartedJobs,
     StartedNoJob,
     StartedBehindAQueue,
+    BackfillChangedItsPlan,
     AddedNeededNodes,
     AddedOneNodeFewerThanNeeded,
     AddedOneNodeFewerThanShortfall,

@@ -19,7 +19,7 @@ type Free = BTreeMap<String, u64>;
 /// Returns a page that still holds afterwards.
 pub fn check(trial: &mut Trial) -> Page {
     let site = trial.site;
-    if site.preempts && site.partitions.iter().any(|p| p.has("OverSubscribe=FORCE")) {
+    if site.preempts && site.partitions.iter().any(Partition::shares_cpus) {
         // Turning preemption off for the time being would turn sharing off too.
         return trial.page();
     }
@@ -30,7 +30,9 @@ pub fn check(trial: &mut Trial) -> Page {
     let mut labels = vec![("resource", name), ("state", "available")];
     labels.extend((name == "gpu").then_some(("model", model)));
     let mut partitions: Vec<_> = site.partitions.iter().collect();
-    let family = if trial.dice.chance(50) {
+    // The largest piece is not the best one where partitions allow unlike memory for each CPU.
+    let maximums = site.partitions.iter().filter(|p| p.has("MaxMemPer"));
+    let family = if trial.dice.chance(50) && !(name == "memory" && maximums.count() > 1) {
         "slurm_cluster_capacity"
     } else {
         partitions = vec![trial.dice.pick(&partitions)];
@@ -64,7 +66,12 @@ pub fn check(trial: &mut Trial) -> Page {
         ));
     }
     let has_qos = site.partitions.iter().any(|p| p.has("QOS="));
-    if has_qos { trial.page() } else { page }
+    // When one job on a shared GPU ends, Slurm 22.05 frees the GPU although another still uses it.
+    if has_qos || matches!(resource, "mps" | "shard") {
+        trial.page()
+    } else {
+        page
+    }
 }
 
 fn random_resource(trial: &mut Trial) -> &'static str {
@@ -115,10 +122,7 @@ fn take(
             for node in site.nodes_of(partition, |_| 0) {
                 let cpus = site.kind_of(&node).cpus;
                 let mut free = free[&node];
-                if resource == "cpu"
-                    && partition.has("OverSubscribe=")
-                    && !partition.has("OverSubscribe=EX")
-                {
+                if resource == "cpu" && partition.shares_cpus() {
                     // A piece that is too large for the idle CPUs would be given busy ones.
                     free = free.saturating_sub(site.reserved_cpus(&node));
                 }
@@ -206,10 +210,16 @@ fn free(trial: &Trial, resource: &str) -> Free {
                 .unwrap_or("")
         };
         let number = |key| field(key).parse::<u64>().unwrap_or(0);
+        let gres_in_use = || {
+            let own = trial.site.kind_of(field("NodeName")).gres.iter();
+            own.map(|(name, _)| used(field("GresUsed"), name))
+                .sum::<u64>()
+        };
         let free = match resource {
             "cpu" => number("CPUEfctv").saturating_sub(number("CPUAlloc")),
             "memory" => number("RealMemory") - number("MemSpecLimit") - number("AllocMem"),
-            "node" => u64::from(number("CPUAlloc") + number("AllocMem") == 0),
+            // A suspended job keeps its GRES.
+            "node" => u64::from(number("CPUAlloc") + number("AllocMem") + gres_in_use() == 0),
             gres => {
                 let mut own = trial.site.kind_of(field("NodeName")).gres.iter();
                 let own = own.find(|(name, _)| *name == gres);

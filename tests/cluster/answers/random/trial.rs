@@ -7,11 +7,13 @@ use slurm_lab::{Cluster, JobId, Page};
 use super::jobs::Job;
 use super::limits::Holder;
 use super::nodes::{Kind, SPARES};
+use super::partitions::Partition;
 use super::rules::{Dice, Rule, only_if};
 use super::site::Site;
 use crate::answers::scheduler::{self, Task, settle, user};
 use crate::expect::expect;
 use crate::exporter;
+use crate::oracle::rows;
 
 /// What the checks read. Parsing the whole page would take a fifth of a seed's CPU time.
 const FAMILIES: [&str; 8] = [
@@ -93,7 +95,13 @@ impl<'a> Trial<'a> {
     /// has it an array, since Slurm shows backfill's plan for only one of its tasks.
     pub fn queue(&mut self, is_for_newcomer: bool) -> Vec<Queued> {
         let (mut queue, mut room): (Vec<Queued>, _) = (Vec::new(), SPARES);
-        let length = self.dice.rng.usize(1..=5) + if is_for_newcomer { 3 } else { 0 };
+        let mut length = self.dice.rng.usize(1..=5);
+        if is_for_newcomer {
+            length += 3;
+        } else if self.site.limits.iter().flatten().any(Holder::counts_nodes) {
+            // Which unlike jobs share a node, and so pay for it once, depends on what is added.
+            length = 1;
+        }
         for index in 1..=length {
             if room < 2 {
                 break;
@@ -184,6 +192,29 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// The `FORCE` partitions on whose nodes some CPU has two jobs already.
+    pub fn oversubscribed_partitions(&self) -> Vec<&'a str> {
+        let forces = |partition: &&Partition| partition.has("OverSubscribe=FORCE");
+        let is_oversubscribed = |partition: &&Partition| {
+            let nodes = self.site.nodes_of(partition, |_| 0).join(",");
+            let sum = |tool, args: &str| -> u64 {
+                let number = |row: &Vec<String>| row[0].split('/').next()?.parse::<u64>().ok();
+                rows(self.cluster, tool, args)
+                    .iter()
+                    .filter_map(number)
+                    .sum()
+            };
+            let name = &partition.name;
+            sum("squeue", &format!("-ah -tR -w{nodes} -o %C"))
+                > sum("sinfo", &format!("-ah -p{name} -o %C"))
+        };
+        let partitions = self.site.partitions.iter().filter(forces);
+        (partitions
+            .filter(is_oversubscribed)
+            .map(|p| p.name.as_str()))
+        .collect()
+    }
+
     /// The jobs, once the scheduler has come to rest.
     pub fn settled_tasks(&mut self) -> Vec<Task> {
         let tasks = scheduler::settled_tasks(self.cluster);
@@ -227,11 +258,14 @@ impl<'a> Trial<'a> {
         self.disagreements.push(how);
     }
 
-    /// slurm.conf and gres.conf, and then the transcript.
-    pub fn report(&self) -> String {
+    /// slurm.conf and gres.conf, the transcript, and where the controller's log was kept.
+    pub fn report(&self, seed: u64) -> String {
         let read = |name| fs::read_to_string(self.cluster.slurm_conf().with_file_name(name));
         let files = ["slurm.conf", "gres.conf"].map(|name| read(name).unwrap_or_default());
-        files.concat() + &self.transcript.join("\n")
+        let log = format!("{}/seed-{seed}.log", env!("CARGO_TARGET_TMPDIR"));
+        fs::write(&log, self.cluster.slurmctld().log()).expect("the log can be kept");
+        let (files, transcript) = (files.concat(), self.transcript.join("\n"));
+        format!("{files}{transcript}\n# The controller's log is in {log}")
     }
 
     fn register(&mut self, spares: impl Fn(&Kind) -> usize) {
