@@ -97,10 +97,10 @@ impl<'a> Outlooks<'a> {
                 return Some(Cause::Nodes);
             }
             // Slurm takes a job if one partition has the nodes for it, though only another admits
-            // it. It refuses every other job that no node could run.
-            let least = sizing.least();
-            let is_whole = least.whole_node || sizing.rules.gives_whole_nodes();
-            let slips_through = sizing.has_several_partitions || (is_whole && least.has_shares());
+            // it, and without looking at all that a whole node brings. It refuses every other job
+            // that no node could run.
+            let is_whole = sizing.least().whole_node || sizing.rules.gives_whole_nodes();
+            let slips_through = sizing.has_several_partitions || is_whole;
             return (is_known && slips_through).then_some(Cause::Invalid);
         }
         if !self.meets_maintenance(route) {

@@ -67,7 +67,7 @@ impl Tenant {
             tier: rules.tier,
             is_spared: rules.is_spared,
             shares_cpus,
-            repels: shares_cpus && rules.rows() > 1,
+            repels: (shares_cpus || rules.keeps_apart) && rules.rows() > 1,
             is_suspended: false,
             rows: smallvec![0],
         }

@@ -46,6 +46,8 @@ pub struct PartitionRules {
     /// Whether it has `PreemptMode=OFF`.
     pub is_spared: bool,
     pub gang_scheduling: bool,
+    /// Whether even its jobs that share no CPUs keep other partitions off their nodes.
+    pub keeps_apart: bool,
     max_cpus_per_node: Option<u64>,
     max_cpus_per_socket: Option<u64>,
     defaults: JobDefaults,
@@ -141,6 +143,7 @@ impl PartitionRules {
                 cpus_per_gpu: own.cpus_per_gpu.or(general.cpus_per_gpu),
                 memory_per_gpu: own.memory_per_gpu.or(general.memory_per_gpu),
             },
+            keeps_apart: config.sharing_partitions_keep_apart,
             gang_scheduling: config.gang_scheduling,
         }
     }

@@ -183,7 +183,7 @@ impl<'a> Rooms<'a> {
             };
             let mut batch: Vec<_> = candidates.ones().take(COMPARED).map(preference).collect();
             let has_tries = self.spend(batch.len() / 4);
-            batch.retain(|(own, _)| rival.is_none_or(|rival| *own <= rival));
+            batch.retain(|(own, _)| rival.is_none_or(|rival| *own < rival));
             if batch.is_empty() || !has_tries {
                 break;
             }

@@ -75,13 +75,6 @@ pub(super) fn move_in(view: &View<'_>, cluster: &mut Cluster, nodes: &Nodes, con
         }
     }
     for node in &mut cluster.nodes {
-        if config.sharing_partitions_keep_apart {
-            for tenant in &mut node.load.tenants {
-                tenant.repels = tenant
-                    .partition
-                    .is_some_and(|at| cluster.partitions[at].rules.rows() > 1);
-            }
-        }
         reconcile(&mut node.load, &cluster.kinds[node.kind]);
         if let Some(owner) = nodes.all[node.index].owner {
             node.load.users = Users::One(owner);

@@ -2,6 +2,7 @@
 //! array task by task, but a record shows only one of those plans.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
@@ -29,16 +30,6 @@ pub struct Timetable<'a> {
     starts: Vec<PlannedStart>,
 }
 
-/// A planned job, with the plan that its record shows.
-struct Planned {
-    /// An index into [`Jobs::all`].
-    index: usize,
-    routes: Vec<Route>,
-    ranks: Vec<usize>,
-    /// Whether that plan has been put down to one of its partitions.
-    is_entered: bool,
-}
-
 impl<'a> Timetable<'a> {
     pub fn new(cluster: &'a Cluster, nodes: &'a Nodes, jobs: &'a Jobs, now: i64) -> Self {
         Self {
@@ -55,92 +46,56 @@ impl<'a> Timetable<'a> {
     /// `planned` are indexes into [`Jobs::all`].
     pub fn starts(mut self, planned: &[usize], router: &mut Router<'_>) -> Vec<PlannedStart> {
         let (cluster, jobs) = (self.cluster, self.jobs);
-        let by_name = ranks_by_name(cluster, self.nodes);
-        let (mut all, mut turns) = (Vec::new(), Vec::new());
+        let (by_name, mut unshown) = (ranks_by_name(cluster, self.nodes), Vec::new());
         for &index in planned {
             let job = &jobs.all[index];
             let hosts = hostlist::expand(jobs.text(job).planned_hosts).unwrap_or_default();
-            let mut routes = Vec::new();
-            if job.tasks > 1 || jobs.partition_list(job).members.len() > 1 {
-                routes = router.routes(job);
-                routes.retain(|route| cluster.partitions[route.partition].rules.schedules);
-            }
+            let rank = |host: &String| by_name.get(host.as_str()).copied();
+            let ranks: Vec<usize> = hosts.iter().filter_map(rank).collect();
             let mut partitions = router.choice.partitions(job);
             partitions.retain(|at| cluster.partitions[*at].rules.schedules);
-            turns.extend(partitions.into_iter().map(|partition| {
-                let tier = cluster.partitions[partition].rules.tier;
-                (queue_order(jobs, job, tier), all.len(), partition)
-            }));
-            let rank = |host: &String| by_name.get(host.as_str()).copied();
-            all.push(Planned {
-                index,
-                routes,
-                ranks: hosts.iter().filter_map(rank).collect(),
-                is_entered: false,
-            });
+            partitions.sort_by_key(|&at| Reverse(cluster.partitions[at].rules.tier));
+            // The record shows the earliest plan, and the first partition has the first choice.
+            let has_them = |&at: &usize| {
+                (ranks.iter()).all(|&rank| cluster.partitions[at].members.contains(rank))
+            };
+            let Some(shown) = partitions.iter().position(has_them) else {
+                continue;
+            };
+            // A plan that lay too far ahead has no time, though the tasks before it may have one.
+            let timed = ranks.iter().filter(|_| job.times.start > 0);
+            let mut starts: Vec<_> = timed.map(|&rank| (job.times.start, rank)).collect();
+            if job.tasks > 1 {
+                starts.extend((self.endings()).earlier_tasks(
+                    job,
+                    &router.routes(job),
+                    ranks.len(),
+                ));
+            }
+            self.keep(index, partitions.remove(shown), starts);
+            for partition in partitions.into_iter().filter(|_| !ranks.is_empty()) {
+                let turn = queue_order(jobs, job, cluster.partitions[partition].rules.tier);
+                unshown.push((turn, index, partition, ranks.len()));
+            }
         }
-        turns.sort_by(|(a, ..), (b, ..)| a.cmp(b));
-        let mut estimates_left = MOST_ESTIMATES;
-        for (_, at, partition) in turns {
-            self.enter(&mut all[at], partition, &mut estimates_left);
+        unshown.sort_by(|(a, ..), (b, ..)| a.cmp(b));
+        for (_, index, partition, width) in unshown.into_iter().take(MOST_ESTIMATES) {
+            let routes = router.routes(&jobs.all[index]);
+            let route = routes.iter().find(|route| route.partition == partition);
+            let starts = route.and_then(|route| self.estimate(&jobs.all[index], route, width));
+            self.keep(index, partition, starts.unwrap_or_default());
         }
         self.starts
     }
 
-    fn enter(&mut self, planned: &mut Planned, partition: usize, estimates_left: &mut usize) {
-        let job = &self.jobs.all[planned.index];
-        let mut routes = planned.routes.iter();
-        let has_choice = routes.any(|route| route.partition != partition);
-        if has_choice && *estimates_left > 0 && !planned.ranks.is_empty() {
-            *estimates_left -= 1;
-            let own = self.estimate(planned, partition);
-            if planned.is_entered || !self.is_shown_in(planned, partition, own.as_ref()) {
-                let (start, ranks) = own.unwrap_or_default();
-                let start = start.max(job.times.start);
-                if start <= self.now + WINDOW {
-                    let starts = ranks.into_iter().map(|rank| (start, rank));
-                    self.keep(planned.index, partition, starts);
-                }
-                return;
-            }
-        }
-        if std::mem::replace(&mut planned.is_entered, true) {
-            return;
-        }
-        // A plan that lay too far ahead has no time, though the tasks before it may have one.
-        let shown = planned.ranks.iter().filter(|_| job.times.start > 0);
-        let mut starts: Vec<_> = shown.map(|&rank| (job.times.start, rank)).collect();
-        if job.tasks > 1 {
-            let width = planned.ranks.len();
-            starts.extend(self.endings().earlier_tasks(job, &planned.routes, width));
-        }
-        self.keep(planned.index, partition, starts);
-    }
-
-    /// The record shows the earliest plan, so it is this partition's unless another has the same
-    /// nodes and would have room sooner.
-    fn is_shown_in(&self, planned: &Planned, partition: usize, own: Option<&Estimate>) -> bool {
-        let has_its_nodes = |at: usize| {
-            let members = &self.cluster.partitions[at].members;
-            planned.ranks.iter().all(|&rank| members.contains(rank))
-        };
-        let start = |estimate: Option<&Estimate>| estimate.map_or(i64::MAX, |(start, _)| *start);
-        let is_sooner = |at: usize| start(self.estimate(planned, at).as_ref()) < start(own);
-        let mut others = planned.routes.iter().map(|route| route.partition);
-        has_its_nodes(partition)
-            && !others.any(|at| at != partition && has_its_nodes(at) && is_sooner(at))
-    }
-
-    /// The earliest start in a partition, behind the plans so far.
-    fn estimate(&self, planned: &Planned, partition: usize) -> Option<Estimate> {
-        let (job, width) = (&self.jobs.all[planned.index], planned.ranks.len());
-        let route = (planned.routes.iter()).find(|route| route.partition == partition)?;
+    /// The earliest start on a route that overlaps no other plan, with the rank of each node.
+    fn estimate(&self, job: &Job, route: &Route, width: usize) -> Option<Vec<(i64, usize)>> {
         let mut openings = self.endings().openings(job, route, width);
-        let seconds = self.seconds(job, partition);
+        let seconds = self.seconds(job, route.partition);
         for (time, rank) in &mut openings {
-            *time = self.now.max(*time);
+            *time = self.now.max(job.times.start).max(*time);
             for &(from, until) in self.kept.get(rank).into_iter().flatten() {
-                if from <= *time + seconds && *time < until {
+                if from + RESOLUTION <= *time + seconds && *time < until {
                     *time = until;
                 }
             }
@@ -153,16 +108,11 @@ impl<'a> Timetable<'a> {
             let node = &self.cluster.nodes[rank];
             (time > start + RESOLUTION, node.weight, node.index)
         });
-        let ranks = openings[..width].iter().map(|&(_, rank)| rank);
-        Some((start, ranks.collect()))
+        let starts = openings[..width].iter().map(|&(_, rank)| (start, rank));
+        (start <= self.now + WINDOW).then(|| starts.collect())
     }
 
-    fn keep(
-        &mut self,
-        job: usize,
-        partition: usize,
-        starts: impl IntoIterator<Item = (i64, usize)>,
-    ) {
+    fn keep(&mut self, job: usize, partition: usize, starts: Vec<(i64, usize)>) {
         let seconds = self.seconds(&self.jobs.all[job], partition);
         for (start, rank) in starts {
             let start = start - start.rem_euclid(RESOLUTION);
@@ -186,6 +136,3 @@ impl<'a> Timetable<'a> {
         (self.endings).get_or_init(|| Endings::new(self.cluster, self.nodes, self.jobs))
     }
 }
-
-/// When a job would start, and the ranks of its nodes.
-type Estimate = (i64, Vec<usize>);

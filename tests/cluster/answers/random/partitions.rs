@@ -57,6 +57,13 @@ impl Partition {
                 .retain(|setting| !setting.starts_with("DefMemPerCPU"));
             partition.settings.push(format!("DefMemPerCPU={most}"));
         }
+        // Slurm counts this limit by the row where CPUs are shared, and garbles half a core.
+        let has_threads = kinds.iter().any(|kind| kind.threads > 1);
+        if partition.shares_cpus() || (has_threads && partition.has("MaxCPUsPerNode=3")) {
+            partition
+                .settings
+                .retain(|setting| !setting.starts_with("MaxCPUsPerNode"));
+        }
         partition
     }
 

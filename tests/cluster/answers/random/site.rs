@@ -179,6 +179,9 @@ fn random_partitions(kinds: &[Kind], has_accounts: bool, dice: &mut Dice) -> Vec
         partition
     };
     let mut partitions: Vec<_> = (1..=count).map(partition).collect();
+    if !partitions.iter().any(|p| p.has("MaxCPUsPerNode")) {
+        dice.drawn.remove(&Rule::MaxCpusPerNode);
+    }
     // A reservation of cores needs a default partition.
     partitions[0].settings.push("Default=YES".to_owned());
     for kind in kinds {

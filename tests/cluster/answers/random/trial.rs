@@ -206,7 +206,7 @@ impl<'a> Trial<'a> {
             };
             let name = &partition.name;
             sum("squeue", &format!("-ah -tR -w{nodes} -o %C"))
-                > sum("sinfo", &format!("-ah -p{name} -o %C"))
+                > sum("sinfo", &format!("-h -p{name} -o %C"))
         };
         let partitions = self.site.partitions.iter().filter(forces);
         (partitions
