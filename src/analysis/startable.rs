@@ -161,7 +161,7 @@ impl<'a> Trial<'a> {
 
     fn count(&self, ask: Ask<'_>) -> u64 {
         let (cluster, rules) = (self.cluster, &self.partition.rules);
-        let Some(ask) = rules.with_defaults(ask, self.partition.first_node) else {
+        let Some(ask) = rules.with_defaults(ask, self.partition.nominal_node) else {
             return 0;
         };
         let on_kind = |kind: &Kind| {

@@ -22,6 +22,9 @@ pub struct Config {
     /// Whether any job of a partition that may share CPUs keeps the jobs of partitions that do not
     /// off its nodes. From Slurm 23.11, only a job that really shares them does.
     pub sharing_partitions_keep_apart: bool,
+    /// Whether `MaxMemPerNode` takes a whole node to have the most CPUs in its partition. Before
+    /// Slurm 24.11, it has those of the first.
+    pub whole_node_is_the_largest: bool,
     pub has_accounting: bool,
     /// `AccountingStorageEnforce=associations`, or anything that implies it.
     pub enforces_associations: bool,

@@ -106,17 +106,11 @@ impl<'a> Charger<'a> {
         if choices.len() == 1 && own.charges.most.is_none() {
             return None;
         }
-        let mut from = self.task(index, own, &own.charges.least);
-        for choice in choices.iter() {
-            let to = self.task(index, choice, choice.most());
-            if !self.walk.exchange(&from, &to, charged.tasks) {
-                let least = self.task(index, own, &own.charges.least);
-                self.walk.exchange(&from, &least, charged.tasks);
-                return self.partitions[own.queue];
-            }
-            from = to;
-        }
-        None
+        let started = self.task(index, own, &own.charges.least);
+        let at_most = (choices.iter()).map(|choice| self.task(index, choice, choice.most()));
+        let at_most: SmallVec<[_; 2]> = at_most.collect();
+        let is_free = self.walk.leave_open(&started, &at_most, charged.tasks);
+        self.partitions[own.queue].filter(|_| !is_free)
     }
 
     fn task<'b>(&self, index: usize, choice: &Choice, charge: &'b Charge) -> Task<'b>

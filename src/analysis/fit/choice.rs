@@ -96,7 +96,7 @@ impl<'a> PartitionChoice<'a> {
 
     fn suits(&self, at: usize, job: &Job) -> bool {
         let fit = &self.cluster.partitions[at];
-        (fit.rules).suits(&self.table[at], fit.first_node, self.jobs, job)
+        (fit.rules).suits(&self.table[at], fit.nominal_node, self.jobs, job)
     }
 
     /// The highest tier among its partitions.

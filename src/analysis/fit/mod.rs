@@ -92,7 +92,7 @@ pub struct RankedNode {
 pub struct ClusterPartition {
     pub rules: PartitionRules,
     pub members: NodeSet,
-    pub first_node: FirstNode,
+    pub nominal_node: NominalNode,
     /// Whether it has nodes that the controller does not show.
     pub hides_nodes: bool,
     /// The first partition that offers every job the same, which may be this one.
@@ -101,7 +101,7 @@ pub struct ClusterPartition {
 
 /// What Slurm's checks of a request take a whole node, or all of its memory, to be.
 #[derive(Clone, Copy, Default)]
-pub struct FirstNode {
+pub struct NominalNode {
     pub cpus: u64,
     pub memory: u64,
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::access::admits_qos;
 use super::footprint::Ask;
 use super::kind::Kind;
-use super::{Cluster, ClusterPartition, FirstNode};
+use super::{Cluster, ClusterPartition, NominalNode};
 use crate::analysis::view::View;
 use crate::model::config::{Config, PreemptMode};
 use crate::model::job::shape::{Memory, Needs};
@@ -68,13 +68,18 @@ pub(super) fn describe_all(
             likeness.index = 0;
         }
         let likeness = (likeness, partition.qos.clone(), partition.nodes.clone());
-        let first = cluster.ranks(nodes, &partition.nodes).next();
+        let ranks = || cluster.ranks(nodes, &partition.nodes);
+        let mut cpus = ranks().map(|rank| cluster.kind_of(rank).cpus);
+        let cpus = match config.whole_node_is_the_largest {
+            true => cpus.max(),
+            false => cpus.next(),
+        };
         ClusterPartition {
-            members: cluster.set(cluster.ranks(nodes, &partition.nodes)),
-            first_node: first.map_or_else(FirstNode::default, |rank| FirstNode {
-                cpus: cluster.kind_of(rank).cpus,
-                memory: cluster.nodes[rank].load.memory,
-            }),
+            members: cluster.set(ranks()),
+            nominal_node: NominalNode {
+                cpus: cpus.unwrap_or(0),
+                memory: (ranks().next()).map_or(0, |rank| cluster.nodes[rank].load.memory),
+            },
             hides_nodes: nodes.hides_any(&partition.nodes),
             same_as: *first_alike.entry(likeness).or_insert(index),
             rules,
@@ -149,7 +154,7 @@ impl PartitionRules {
     }
 
     /// Whether its settings suit a job that is also in other partitions, as far as we can tell.
-    pub fn suits(&self, partition: &Partition, first: FirstNode, jobs: &Jobs, job: &Job) -> bool {
+    pub fn suits(&self, partition: &Partition, node: NominalNode, jobs: &Jobs, job: &Job) -> bool {
         let (access, shape) = (&partition.access, jobs.shape(job));
         let Some(needs) = &shape.needs else {
             return false;
@@ -165,14 +170,20 @@ impl PartitionRules {
             && !(access.needs_reservation && shape.reservation.is_empty())
             && minutes.is_none_or(|(asked, most)| asked <= most)
             && (self.min_nodes..=self.max_nodes).contains(&needs.nodes)
-            && self.allows_memory(memory, needs.cpus_per_node, whole_node, first)
+            && self.allows_memory(memory, needs.cpus_per_node, whole_node, node)
     }
 
     /// Whether a request is within `MaxMemPerNode`.
-    fn allows_memory(&self, memory: Memory, cpus: u64, whole_node: bool, first: FirstNode) -> bool {
+    fn allows_memory(
+        &self,
+        memory: Memory,
+        cpus: u64,
+        whole_node: bool,
+        node: NominalNode,
+    ) -> bool {
         let whole_node = whole_node || self.gives_whole_nodes();
-        let memory = memory.for_cpus(if whole_node { first.cpus } else { cpus });
-        memory.unwrap_or(first.memory) <= self.memory_limit(1, u64::MAX)
+        let memory = memory.for_cpus(if whole_node { node.cpus } else { cpus });
+        memory.unwrap_or(node.memory) <= self.memory_limit(1, u64::MAX)
     }
 
     /// The record of a job in several partitions has the defaults of whichever of `all` was tried
@@ -283,10 +294,10 @@ impl PartitionRules {
 
     /// What Slurm makes of a job that says nothing about memory or about CPUs for each GPU.
     /// `None` if it refuses the job.
-    pub fn with_defaults<'a>(&self, mut ask: Ask<'a>, first: FirstNode) -> Option<Ask<'a>> {
+    pub fn with_defaults<'a>(&self, mut ask: Ask<'a>, node: NominalNode) -> Option<Ask<'a>> {
         ask.memory = self.defaults.memory.unwrap_or(Memory::All);
-        self.raise_cpus_for_memory(&mut ask, first.memory);
-        if !self.allows_memory(ask.memory, ask.cpus, ask.whole_node, first) {
+        self.raise_cpus_for_memory(&mut ask, node.memory);
+        if !self.allows_memory(ask.memory, ask.cpus, ask.whole_node, node) {
             return None;
         }
         let gpus = ask.gpus();

@@ -1,6 +1,11 @@
 //! The limits' use as pending tasks are started, one record after another.
 
+use smallvec::SmallVec;
+
 use super::{Breach, Chain, Limits, Task};
+
+/// What is added to each of some counters.
+type Charges = SmallVec<[(usize, f64); 8]>;
 
 pub struct Walk<'a> {
     limits: &'a Limits,
@@ -32,28 +37,50 @@ impl<'a> Walk<'a> {
 
     /// Charges `tasks` that were admitted.
     pub fn start(&mut self, task: &Task<'_>, tasks: u32) {
-        self.charge(task, tasks, 1.0);
+        for (counter, charge) in self.charges(task, tasks) {
+            self.charged[counter] += charge;
+        }
     }
 
-    /// Charges `tasks` that were started as `from` as `to` instead, if the limits allow that.
-    pub fn exchange(&mut self, from: &Task<'_>, to: &Task<'_>, tasks: u32) -> bool {
-        self.charge(from, tasks, -1.0);
-        let is_allowed = self.admits(to, tasks).stop.is_none();
-        self.start(if is_allowed { to } else { from }, tasks);
-        is_allowed
+    /// Whether `tasks` that were started as `started` could run as any of `alternatives` instead.
+    /// If so, each limit keeps room for the dearest of them.
+    pub fn leave_open(
+        &mut self,
+        started: &Task<'_>,
+        alternatives: &[Task<'_>],
+        tasks: u32,
+    ) -> bool {
+        for (counter, charge) in self.charges(started, tasks) {
+            self.charged[counter] -= charge;
+        }
+        if (alternatives.iter()).any(|task| self.admits(task, tasks).stop.is_some()) {
+            self.start(started, tasks);
+            return false;
+        }
+        let charges = (alternatives.iter()).flat_map(|task| self.charges(task, tasks));
+        let mut charges: Charges = charges.collect();
+        charges.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        charges.dedup_by_key(|(counter, _)| *counter);
+        for (counter, charge) in charges {
+            self.charged[counter] += charge;
+        }
+        true
     }
 
-    fn charge(&mut self, task: &Task<'_>, tasks: u32, sign: f64) {
+    fn charges(&self, task: &Task<'_>, tasks: u32) -> Charges {
         let chain = match self.limits.chains_of(task) {
             [only] => Some(only),
             _ => self.best_chain(task, tasks).map(|(chain, _)| chain),
         };
-        let Some(chain) = chain else { return };
-        for &index in &chain.checks {
+        let Some(chain) = chain else {
+            return Charges::new();
+        };
+        let charge = |&index: &u32| {
             let check = &self.limits.checks[index as usize];
             let each = check.rule.charge(&check.request(task, chain.tariff));
-            self.charged[check.counter] += sign * each * f64::from(tasks);
-        }
+            (check.counter, each * f64::from(tasks))
+        };
+        chain.checks.iter().map(charge).collect()
     }
 
     fn best_chain(&self, task: &Task<'_>, tasks: u32) -> Option<(&'a Chain, Admitted)> {

@@ -47,6 +47,7 @@ impl Client {
             preemption: preemption(config),
             gang_scheduling: has(config.preempt_mode, sys::PREEMPT_MODE_GANG),
             sharing_partitions_keep_apart: release::SHARING_PARTITIONS_KEEP_APART,
+            whole_node_is_the_largest: release::WHOLE_NODE_IS_THE_LARGEST,
             safe_limits: has(config.accounting_storage_enforce, ENFORCE_SAFE),
             has_accounting: bytes!(config.accounting_storage_type).ends_with(b"slurmdbd"),
             enforces_associations: has(config.accounting_storage_enforce, ENFORCE_ASSOCIATIONS),

@@ -75,3 +75,25 @@ fn a_job_whose_association_was_deleted_is_invalid() {
     });
     only_the_welcome_start(&cluster, "State=UP");
 }
+
+#[test]
+fn a_job_that_fits_only_the_partition_that_keeps_it_out_is_invalid() {
+    let cluster = (cluster().nodes("c[1-3]").nodes("g[1-3] Gres=gpu:4"))
+        .partition("main Nodes=c1 Default=YES")
+        .partition("gpu Nodes=g1")
+        .start();
+    cluster.allocate("-p gpu --exclusive -t 60");
+    cluster
+        .as_user(MAIL)
+        .sbatch("-p main,gpu --gres=gpu:1 -t 60");
+    cluster.scontrol("update PartitionName=gpu MaxTime=10");
+    settle(&cluster);
+    let page = once(&cluster);
+    cluster.scontrol("update PartitionName=gpu Nodes=g[1-3]");
+    assert_eq!(waiting_with(&cluster, "c[1-3]"), 1);
+    expect(
+        &page,
+        "slurm_cluster_blocked_jobs{cause=invalid} 1
+         slurm_node_class_needed_nodes 0",
+    );
+}

@@ -176,3 +176,18 @@ fn the_free_part_of_a_completing_node_is_unavailable() {
          slurm_cluster_capacity{resource=cpu,state=available} 8",
     );
 }
+
+#[test]
+fn a_node_takes_jobs_that_share_cpus_or_jobs_that_do_not() {
+    let cluster = (cluster().nodes("n1"))
+        .partition("own Nodes=n1 MaxCPUsPerNode=3 Default=YES")
+        .partition("shared Nodes=n1 MaxCPUsPerNode=2 OverSubscribe=FORCE:2")
+        .start();
+    let page = once(&cluster);
+    assert_eq!(take(&cluster, "-p own -c1").len(), 3);
+    assert_eq!(granted(&cluster, "-p shared -c1"), 0);
+    expect(
+        &page,
+        "slurm_cluster_capacity{resource=cpu,state=available} 3",
+    );
+}

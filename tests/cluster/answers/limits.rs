@@ -2,6 +2,7 @@
 
 use slurm_lab::{Cluster, ClusterBuilder, MAIL, Page};
 
+use super::plan::{page_with_queue, takes};
 use super::scheduler::{
     NEWCOMER, cancel, cluster, running, settle, settled, tasks, user, waiting_with,
 };
@@ -162,4 +163,75 @@ fn a_limit_in_one_of_a_jobs_partitions_leaves_it_the_others() {
         cancel(&cluster, &jobs);
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_limit_on_nodes_counts_each_node_once() {
+    let cluster = accounted(
+        cluster().nodes("n[1-4]"),
+        "add qos pool GrpTRES=node=2
+         add user mail Account=guests",
+    );
+    cluster.scontrol("create PartitionName=pool Nodes=ALL QOS=pool");
+    cluster.as_user(MAIL).allocate("-p pool -c2");
+    rows_hold(&cluster, "pool cpu 2 7\npool node 1 1");
+}
+
+#[test]
+fn a_job_that_exceeds_a_limit_only_on_a_large_node_needs_a_small_one() {
+    let cluster = accounted(
+        (cluster().nodes("a[1-2] CPUs=4 Weight=1"))
+            .nodes("b1 CPUs=8 Weight=2")
+            .partition("main Nodes=a1,b1 Default=YES"),
+        "add account small GrpTRES=cpu=6
+         add user mail Account=small",
+    );
+    user(&cluster, NEWCOMER).allocate("-w a1 --exclusive");
+    let page = page_with_queue(&cluster, &["--exclusive"]);
+    takes(&cluster, "a1,b1", "a[1-2],b1");
+    expect(
+        &page,
+        "slurm_cluster_blocked_jobs{cause=capacity} 1
+         slurm_node_class_needed_nodes{like=a1} 1
+         slurm_node_class_needed_nodes 1",
+    );
+}
+
+#[test]
+fn a_job_that_takes_all_memory_is_charged_for_that_of_its_node() {
+    let cluster = accounted(
+        two_nodes_and_spares(),
+        "add account small GrpTRES=mem=50000
+         add user mail Account=small",
+    );
+    user(&cluster, NEWCOMER).allocate("-N2 --exclusive");
+    expect(
+        &page_before_growth(&cluster, "--array=1-12 --mem=0", 3),
+        only_some_need_nodes(3, 12, "limit"),
+    );
+}
+
+#[test]
+fn tasks_beyond_the_limit_of_one_partition_need_the_nodes_of_the_other() {
+    let cluster = accounted(
+        (cluster().nodes("c[1-4] Weight=1"))
+            .nodes("g[1-3] Gres=gpu:4 Weight=2")
+            .partition("narrow Nodes=c1 PriorityTier=2")
+            .partition("main Nodes=g1 Default=YES"),
+        "add qos narrow MaxJobsPerUser=1
+         add user mail Account=guests",
+    );
+    cluster.scontrol("update PartitionName=narrow QOS=narrow");
+    for partition in ["narrow", "main"] {
+        user(&cluster, NEWCOMER).allocate(format!("-p {partition} --exclusive"));
+    }
+    let page = page_with_queue(&cluster, &["-p narrow,main -c8"; 3]);
+    cluster.scontrol("update PartitionName=narrow Nodes=c[1-4]");
+    assert_eq!(settled(&cluster, "PENDING"), 2);
+    takes(&cluster, "g[1-2]", "g[1-3]");
+    expect(
+        &page,
+        "slurm_node_class_needed_nodes{like=c1} 1
+         slurm_node_class_needed_nodes{like=g1} 2",
+    );
 }

@@ -157,3 +157,28 @@ fn room_that_is_hidden_is_not_taken_for_none() {
         assert_eq!(shortfall, Some(1.0));
     }
 }
+
+#[test]
+fn cpus_for_each_task_beat_a_partitions_cpus_for_each_gpu() {
+    let cluster = (cluster().nodes("g[1-2] Gres=gpu:4"))
+        .partition("main Nodes=g1 Default=YES DefCpuPerGPU=4")
+        .partition("other Nodes=g1 DefCpuPerGPU=3")
+        .start();
+    cluster.allocate("--exclusive");
+    let page = page_with_queue(&cluster, &["-p main,other -c1 --gres=gpu:1"; 4]);
+    takes(&cluster, "g1", "g[1-2]");
+    expect(&page, "slurm_node_class_needed_nodes 1");
+}
+
+#[test]
+fn a_job_that_takes_all_memory_is_one_node_short_of_each_class() {
+    let builder = (cluster().nodes("a1 RealMemory=64000")).nodes("b[1-3] RealMemory=8000");
+    let cluster = busy(builder, "a1,b1");
+    let page = page_with_queue(&cluster, &["--array=1-2 --mem=0"]);
+    takes(&cluster, "a1,b[1-2]", "a1,b[1-3]");
+    expect(
+        &page,
+        "slurm_node_class_shortfall_nodes{node_class=8c-7g} 2
+         slurm_node_class_shortfall_nodes{node_class=8c-62g} 2",
+    );
+}

@@ -4,6 +4,7 @@ use slurm_lab::{Cluster, MAIL};
 
 use super::limits::accounted;
 use super::scheduler::{NEWCOMER, cluster, granted, settled, settled_tasks, user, waiting_with};
+use super::startable::rows_hold;
 use crate::expect::expect;
 use crate::once;
 
@@ -124,4 +125,16 @@ fn the_shortfall_counts_the_nodes_that_a_waiting_job_could_clear() {
     let page = once(&cluster);
     assert_eq!(waiting_with(&cluster, "n[1-3]"), 0);
     expect(&page, "slurm_node_class_shortfall_nodes 1");
+}
+
+#[test]
+fn forced_sharing_reaches_the_cpus_of_a_lower_tier_that_may_be_preempted() {
+    let cluster = (cluster().nodes("n[1-2]"))
+        .conf("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL")
+        .partition("high Nodes=ALL PriorityTier=2 OverSubscribe=FORCE:2")
+        .partition("low Nodes=ALL PriorityTier=1 OverSubscribe=FORCE:2")
+        .start();
+    cluster.as_user(MAIL).allocate("-p low -w n1 -c8");
+    cluster.as_user(MAIL).allocate("-p high -w n2 -c8");
+    rows_hold(&cluster, "high cpu 8 3\nlow cpu 8 1");
 }

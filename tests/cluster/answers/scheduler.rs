@@ -149,11 +149,24 @@ pub fn cancel(cluster: &Cluster, jobs: &[JobId]) {
     cluster.wait_for_ends();
 }
 
+/// For a job that asks for too much memory, Slurm 26.05 says "Granted" and lets it wait. Such a job
+/// is cancelled.
+#[track_caller]
+pub fn if_started(cluster: &Cluster, job: JobId) -> Option<JobId> {
+    let without_nodes = format!(" JobId={job} NodeList=(null) ");
+    if cluster.slurmctld().log().contains(&without_nodes) {
+        cancel(cluster, &[job]);
+        return None;
+    }
+    Some(job)
+}
+
 /// Starts such jobs for the newcomer, one after another, until the scheduler refuses one.
 #[track_caller]
 pub fn take(cluster: &Cluster, args: &str) -> Vec<JobId> {
     let newcomer = user(cluster, NEWCOMER);
-    let jobs = std::iter::from_fn(|| newcomer.try_allocate(args).ok());
+    let start = || (newcomer.try_allocate(args).ok()).and_then(|job| if_started(cluster, job));
+    let jobs = std::iter::from_fn(start);
     let jobs: Vec<_> = jobs.take(TOO_MANY).collect();
     assert!(jobs.len() < TOO_MANY, "there is no end to `{args}`");
     jobs

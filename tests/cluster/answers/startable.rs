@@ -1,6 +1,6 @@
 //! So many ordinary jobs start, and one more does not.
 
-use slurm_lab::{Cluster, MAIL, Page};
+use slurm_lab::{Cluster, MAIL, Page, Release};
 
 use super::scheduler::{backfilled, cluster, granted, maintenance_in_ten_minutes, settle};
 use crate::expect::expect;
@@ -186,4 +186,66 @@ fn a_planned_start_takes_a_node_from_jobs_that_would_delay_it() {
          slurm_partition_startable_jobs{partition=quick,resource=cpu,size=4} 5
          slurm_cluster_capacity{resource=cpu,state=available} 20",
     );
+}
+
+#[test]
+fn a_job_that_names_only_some_of_its_nodes_keeps_the_others_too() {
+    let cluster = (cluster().nodes("n[1-2]"))
+        .partition("main Nodes=ALL DefaultTime=60 Default=YES")
+        .start();
+    let resident = cluster.as_user(MAIL);
+    resident.allocate("-w n1 -c4 -t 30");
+    resident.sbatch("-w n1 -N2 --exclusive -t 30");
+    settle(&cluster);
+    let page = once(&cluster);
+    assert_eq!(backfilled(&cluster, 3, "-c4"), 0);
+    expect(
+        &page,
+        "slurm_partition_startable_jobs{resource=cpu,size=4} 0",
+    );
+}
+
+#[test]
+fn a_job_in_two_partitions_has_a_planned_start_in_each() {
+    let cluster = (cluster().nodes("n[1-2]"))
+        .partition("first Nodes=n1 DefaultTime=60 Default=YES")
+        .partition("second Nodes=n2 DefaultTime=60")
+        .start();
+    let resident = cluster.as_user(MAIL);
+    resident.allocate("-p first -c4 -t 20");
+    resident.allocate("-p second -c4 -t 30");
+    resident.sbatch("-p first,second -c8 -t 30");
+    settle(&cluster);
+    let page = once(&cluster);
+    for partition in ["first", "second"] {
+        let args = format!("-p {partition} -c4");
+        assert_eq!(backfilled(&cluster, 1, &args), 0, "{partition}");
+    }
+    expect(
+        &page,
+        "slurm_partition_startable_jobs{resource=cpu,size=4} 0",
+    );
+}
+
+#[test]
+fn a_suspended_job_still_keeps_its_node_for_its_user() {
+    let cluster = (cluster().partition("main Nodes=ALL Default=YES ExclusiveUser=YES")).start();
+    let job = cluster.as_user(MAIL).allocate("-c2");
+    cluster.scontrol(format!("suspend {job}"));
+    rows_hold(&cluster, "main cpu 4 2");
+}
+
+#[test]
+fn one_node_of_a_partition_decides_whether_a_whole_node_is_within_max_mem_per_node() {
+    let cluster = (cluster().nodes("a1 CPUs=4").nodes("b1 CPUs=8"))
+        .partition("both Nodes=a1,b1 DefMemPerCPU=1000 MaxMemPerNode=6000")
+        .partition("large Nodes=b1 DefMemPerCPU=1000 MaxMemPerNode=6000")
+        .start();
+    // That is the first node, and from 24.11 the largest.
+    let both = if Release::installed() < Release(24, 11) {
+        2
+    } else {
+        0
+    };
+    rows_hold(&cluster, &format!("both node 1 {both}\nlarge node 1 0"));
 }

@@ -135,13 +135,7 @@ impl<'a> Trial<'a> {
         let result = user(self.cluster, name).try_allocate(args);
         let job =
             self.record_submission(&format!("{name}$ salloc --no-shell -I {args}"), result)?;
-        // For a job that asks for too much memory, Slurm 26.05 says "Granted" and lets it wait.
-        let without_nodes = format!(" JobId={job} NodeList=(null) ");
-        if self.cluster.slurmctld().log().contains(&without_nodes) {
-            self.cancel(&[job]);
-            return None;
-        }
-        Some(job)
+        scheduler::if_started(self.cluster, job)
     }
 
     pub fn sbatch(&mut self, name: &str, args: &str) -> Option<JobId> {
