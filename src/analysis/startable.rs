@@ -178,14 +178,31 @@ impl<'a> Trial<'a> {
             let (footprint, job) = by_kind[node.kind].as_ref()?;
             let kind = &cluster.kinds[node.kind];
             let times = (node.load).times(footprint, kind, rules, Who::Newcomer, reserved);
-            (times > 0).then_some((node.index, job.as_ref(), times))
+            (times > 0).then_some((rank, footprint, job.as_ref(), times))
         });
-        match &self.limits {
-            Some(limits) => {
-                limits.admitted(rooms.filter_map(|(node, job, times)| Some((node, job?, times))))
+        let Some(limits) = &self.limits else {
+            return rooms.map(|(.., times)| times).sum();
+        };
+        // Slurm uses the idle CPUs of every node before it gives any CPU to a second job.
+        let (mut on_idle_cpus, mut on_shared_cpus) = (Vec::new(), Vec::new());
+        for (rank, footprint, job, times) in rooms {
+            let (node, reserved) = (&cluster.nodes[rank], self.window.reserved_cpus(rank));
+            let kind = &cluster.kinds[node.kind];
+            let idle = (node
+                .load
+                .times_on_idle_cpus(footprint, kind, rules, reserved))
+            .min(times);
+            for (rooms, times) in [
+                (&mut on_idle_cpus, idle),
+                (&mut on_shared_cpus, times - idle),
+            ] {
+                rooms.extend(
+                    job.filter(|_| times > 0)
+                        .map(|job| (node.index, job, times)),
+                );
             }
-            None => rooms.map(|(.., times)| times).sum(),
         }
+        limits.admitted(on_idle_cpus.into_iter().chain(on_shared_cpus))
     }
 
     fn as_charged(

@@ -25,6 +25,9 @@ pub struct Config {
     /// Whether `MaxMemPerNode` takes a whole node to have the most CPUs in its partition. Before
     /// Slurm 24.11, it has those of the first.
     pub whole_node_is_the_largest: bool,
+    /// Whether the CPUs that `MaxMemPerCPU` adds to a job must fit under `MaxCPUsPerNode`, as they
+    /// must from Slurm 24.11.
+    pub cpus_for_memory_are_asked_for: bool,
     pub has_accounting: bool,
     /// `AccountingStorageEnforce=associations`, or anything that implies it.
     pub enforces_associations: bool,

@@ -105,7 +105,7 @@ impl Footprint {
         // Slurm does not hold a minimum for each node against the partition's limit.
         let cpus_asked = match whole_node {
             true => kind.cpus,
-            false => (ask.cpus - ask.cpus_beyond_tasks).max(ask.cpus.min(cpu_limit)),
+            false => ask.cpus - ask.cpus_beyond_tasks,
         };
         if cpus > kind.cpus
             || cpus_asked > cpu_limit

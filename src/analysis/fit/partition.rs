@@ -48,6 +48,7 @@ pub struct PartitionRules {
     pub gang_scheduling: bool,
     /// Whether even its jobs that share no CPUs keep other partitions off their nodes.
     pub keeps_apart: bool,
+    cpus_for_memory_are_asked_for: bool,
     max_cpus_per_node: Option<u64>,
     max_cpus_per_socket: Option<u64>,
     defaults: JobDefaults,
@@ -140,6 +141,7 @@ impl PartitionRules {
             preempts_by_tier: config
                 .preemption
                 .is_some_and(|preemption| !preemption.by_qos),
+            cpus_for_memory_are_asked_for: config.cpus_for_memory_are_asked_for,
             max_cpus_per_node: partition.max_cpus_per_node,
             max_cpus_per_socket: partition.max_cpus_per_socket,
             defaults: JobDefaults {
@@ -219,20 +221,32 @@ impl PartitionRules {
         self.raise_cpus_for_memory(ask, 0);
     }
 
+    /// See [`Ask::cpus_beyond_tasks`].
+    pub fn cpus_beyond_tasks(&self, cpus: u64, of_tasks: u64) -> u64 {
+        let may_be_for_memory = matches!(self.defaults.max_memory, Some(Memory::PerCpu(_)));
+        match may_be_for_memory && self.cpus_for_memory_are_asked_for {
+            true => 0,
+            false => cpus.saturating_sub(of_tasks),
+        }
+    }
+
     /// Slurm keeps a job within `MaxMemPerCPU` by giving it more CPUs.
     fn raise_cpus_for_memory(&self, ask: &mut Ask<'_>, node_memory: u64) {
         let Some(Memory::PerCpu(most)) = self.defaults.max_memory else {
             return;
         };
-        match ask.memory {
+        let least = match ask.memory {
             Memory::PerCpu(mib) => {
                 let factor = mib.div_ceil(most);
                 ask.cpus = ask.cpus.saturating_mul(factor);
                 ask.memory = Memory::PerCpu(mib.div_ceil(factor));
+                return;
             }
-            Memory::PerNode(mib) => ask.cpus = ask.cpus.max(mib.div_ceil(most)),
-            Memory::All => ask.cpus = ask.cpus.max(node_memory.div_ceil(most)),
-        }
+            Memory::PerNode(mib) => mib.div_ceil(most),
+            Memory::All => node_memory.div_ceil(most),
+        };
+        ask.cpus_beyond_tasks = self.cpus_beyond_tasks(least, ask.cpus);
+        ask.cpus = ask.cpus.max(least);
     }
 
     /// How many of its jobs can have one CPU.
@@ -304,6 +318,7 @@ impl PartitionRules {
         if gpus > 0 {
             ask.cpus_per_gpu = self.defaults.cpus_per_gpu.unwrap_or(0);
             ask.cpus = ask.cpus.max(gpus * ask.cpus_per_gpu);
+            ask.cpus_beyond_tasks = (ask.cpus_beyond_tasks).min(ask.cpus - gpus * ask.cpus_per_gpu);
             ask.memory_per_gpu = self.defaults.memory_per_gpu.unwrap_or(0);
             ask.memory_goes_by_gpu = ask.memory_per_gpu > 0;
         }

@@ -244,7 +244,8 @@ impl<'a> Sizing<'a> {
         if self.has_several_partitions {
             self.rules.adapt(&mut ask, needs, &self.cluster.partitions);
         } else {
-            ask.cpus_beyond_tasks = ask.cpus - needs.cpus_on(0, tasks, ask.gpus());
+            let of_tasks = needs.cpus_on(0, tasks, ask.gpus());
+            ask.cpus_beyond_tasks = self.rules.cpus_beyond_tasks(ask.cpus, of_tasks);
         }
         ask
     }

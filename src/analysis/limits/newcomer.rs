@@ -73,12 +73,14 @@ impl NewcomerLimits {
     /// Slurm fills them, each with the job that it would give and how many it has room for.
     pub fn admitted<'a>(&self, rooms: impl Iterator<Item = (usize, &'a NewcomerJob, u64)>) -> u64 {
         let (mut ahead, mut admitted) = (vec![0.0; self.rules.len()], 0_u64);
+        let mut used = FixedBitSet::new();
         for (node, NewcomerJob(requests), jobs) in rooms {
-            let mut allowed = jobs;
+            let (mut allowed, is_new) = (jobs, !used.contains(node));
+            used.grow_and_insert(node);
             for (at, (rule, request)) in self.rules.iter().zip(requests).enumerate() {
                 let room = rule.room(request, ahead[at]).unwrap_or(u64::MAX);
                 let times = match rule.counts_nodes() {
-                    true => u64::from(!self.counted_nodes[at].contains(node)),
+                    true => u64::from(is_new && !self.counted_nodes[at].contains(node)),
                     false => jobs,
                 };
                 if room < times {

@@ -48,6 +48,7 @@ impl Client {
             gang_scheduling: has(config.preempt_mode, sys::PREEMPT_MODE_GANG),
             sharing_partitions_keep_apart: release::SHARING_PARTITIONS_KEEP_APART,
             whole_node_is_the_largest: release::WHOLE_NODE_IS_THE_LARGEST,
+            cpus_for_memory_are_asked_for: release::CPUS_FOR_MEMORY_ARE_ASKED_FOR,
             safe_limits: has(config.accounting_storage_enforce, ENFORCE_SAFE),
             has_accounting: bytes!(config.accounting_storage_type).ends_with(b"slurmdbd"),
             enforces_associations: has(config.accounting_storage_enforce, ENFORCE_ASSOCIATIONS),

@@ -235,3 +235,13 @@ fn tasks_beyond_the_limit_of_one_partition_need_the_nodes_of_the_other() {
          slurm_node_class_needed_nodes{like=g1} 2",
     );
 }
+
+#[test]
+fn a_newcomer_is_charged_for_idle_cpus_before_shared_ones() {
+    let cluster = accounted(
+        (cluster().nodes("a1 CPUs=2")).nodes("b1 CoresPerSocket=2 ThreadsPerCore=2"),
+        "add qos each MaxTRESPerUser=cpu=6",
+    );
+    cluster.scontrol("create PartitionName=each Nodes=ALL QOS=each OverSubscribe=FORCE:3");
+    rows_hold(&cluster, "each cpu 1 4");
+}

@@ -249,3 +249,24 @@ fn one_node_of_a_partition_decides_whether_a_whole_node_is_within_max_mem_per_no
     };
     rows_hold(&cluster, &format!("both node 1 {both}\nlarge node 1 0"));
 }
+
+#[test]
+fn older_releases_do_not_hold_the_cpus_for_a_jobs_memory_against_max_cpus_per_node() {
+    let rules = "DefMemPerNode=3000 MaxMemPerCPU=1500";
+    let cluster = (cluster().nodes("g1 Gres=gpu:4"))
+        .partition(&format!("three Nodes=g1 {rules} MaxCPUsPerNode=3"))
+        .partition(&format!("five Nodes=g1 {rules} MaxCPUsPerNode=5"))
+        .start();
+    let last = usize::from(Release::installed() < Release(24, 11));
+    let (three, five) = (1 + last, 2 + last);
+    rows_hold(
+        &cluster,
+        &format!(
+            "three cpu 1 {three}
+             three cpu 2 1
+             three gpu 1 {three}
+             five cpu 1 {five}
+             five gpu 1 {five}"
+        ),
+    );
+}

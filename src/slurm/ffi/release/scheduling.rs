@@ -30,3 +30,4 @@ pub fn max_cpus_per_socket(_partition: Borrowed<'_, sys::partition_info_t>) -> u
 
 pub const SHARING_PARTITIONS_KEEP_APART: bool = cfg!(not(slurm_since = "23.11"));
 pub const WHOLE_NODE_IS_THE_LARGEST: bool = cfg!(slurm_since = "24.11");
+pub const CPUS_FOR_MEMORY_ARE_ASKED_FOR: bool = cfg!(slurm_since = "24.11");
