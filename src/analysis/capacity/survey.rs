@@ -127,12 +127,20 @@ impl<'a> Survey<'a> {
         }
         let jobs = load.times_by_cpus(least, kind, rules, reserved);
         let cpus = load.times_on_idle_cpus(least, kind, rules, reserved) * least.cpus;
+        let mut for_memory = jobs;
+        if !rules.cpus_for_memory_are_asked_for && least.cpu_limit < kind.cpus {
+            let unlimited = Footprint {
+                cpu_limit: kind.cpus,
+                ..least.clone()
+            };
+            for_memory = load.times_by_cpus(&unlimited, kind, rules, reserved);
+        }
         let of_its_sort =
             |amount| [false, true].map(|sort| if sort == least.shares_cpus { amount } else { 0 });
         Some(Offer {
             state: CapacityState::Available,
             cpus: of_its_sort(cpus),
-            memory: of_its_sort(rules.memory_limit(jobs, jobs * least.cpus)),
+            memory: of_its_sort(rules.memory_limit(jobs, for_memory * least.cpus)),
             sharers: match least.whole_node && !shares_go_with_whole_node(kind) {
                 true => 0,
                 false => jobs,

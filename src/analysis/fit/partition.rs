@@ -48,7 +48,7 @@ pub struct PartitionRules {
     pub gang_scheduling: bool,
     /// Whether even its jobs that share no CPUs keep other partitions off their nodes.
     pub keeps_apart: bool,
-    cpus_for_memory_are_asked_for: bool,
+    pub cpus_for_memory_are_asked_for: bool,
     max_cpus_per_node: Option<u64>,
     max_cpus_per_socket: Option<u64>,
     defaults: JobDefaults,

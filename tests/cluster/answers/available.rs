@@ -1,6 +1,6 @@
 //! `available` is what a newcomer is given, and the other states say why the rest is not.
 
-use slurm_lab::{Cluster, ClusterBuilder, MAIL, Page};
+use slurm_lab::{Cluster, ClusterBuilder, MAIL, Page, Release};
 
 use super::scheduler::{cluster, granted, reserve_now, take};
 use crate::expect::expect;
@@ -189,5 +189,25 @@ fn a_node_takes_jobs_that_share_cpus_or_jobs_that_do_not() {
     expect(
         &page,
         "slurm_cluster_capacity{resource=cpu,state=available} 3",
+    );
+}
+
+#[test]
+fn memory_needs_cpus_that_older_releases_do_not_hold_against_max_cpus_per_node() {
+    let cluster = (cluster().nodes("n1"))
+        .partition("main Nodes=n1 Default=YES MaxMemPerCPU=1000 MaxCPUsPerNode=4")
+        .start();
+    cluster.allocate("-c3 --mem=1");
+    let page = once(&cluster);
+    let most = if Release::installed() < Release(24, 11) {
+        5000
+    } else {
+        1000
+    };
+    assert_eq!(granted(&cluster, &format!("--mem={}", most + 1)), 0);
+    assert_eq!(granted(&cluster, &format!("--mem={most}")), 1);
+    expect(
+        &page,
+        format!("slurm_cluster_capacity{{resource=memory,state=available}} {most}M"),
     );
 }

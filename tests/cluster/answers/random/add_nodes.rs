@@ -81,7 +81,10 @@ pub fn check_needed(trial: &mut Trial, backlog: &Backlog) {
         .collect::<BTreeSet<_>>()
         .len()
         == 1;
-    if are_identical && plan.len() == 1 && total > 1 {
+    // A partition that gives out whole nodes marks the record of a job as exclusive everywhere.
+    let may_seem_exclusive = backlog.demand().any(|job| job.has_several_partitions)
+        && (trial.site.partitions.iter()).any(|p| p.has("OverSubscribe=EXCLUSIVE"));
+    if are_identical && !may_seem_exclusive && plan.len() == 1 && total > 1 {
         trial.dice.drawn.insert(Rule::AddedOneNodeFewerThanNeeded);
         trial.grow(|kind| planned(kind).saturating_sub(1));
         let now = trial.settled_tasks();

@@ -96,8 +96,10 @@ fn set_preemption(trial: &mut Trial, mode: &str) {
 /// each user or job keeps from one newcomer, the next one gets. Other limits are lifted meanwhile.
 fn set_partition_qos(trial: &mut Trial, resource: &str, qos: &str) {
     let mut holders = trial.site.limits.iter().flatten();
-    if !holders.any(|holder| holder.caps_partitions(resource)) {
-        let limited = (trial.site.partitions.iter()).filter(|p| p.has("QOS=cap"));
+    let limited = (trial.site.partitions.iter()).filter(|p| p.has("QOS=cap"));
+    // What is left of it is not rounded down to whole nodes.
+    let goes_by_node = limited.clone().any(|p| p.has("OverSubscribe=EXCLUSIVE"));
+    if goes_by_node || !holders.any(|holder| holder.caps_partitions(resource)) {
         let update = |p: &Partition| format!("update PartitionName={} QOS={qos}", p.name);
         trial.scontrol(&limited.map(update).collect::<Vec<_>>());
     }

@@ -42,6 +42,7 @@ pub struct Queued {
     pub id: JobId,
     pub name: String,
     pub names_its_nodes: bool,
+    pub has_several_partitions: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -124,6 +125,7 @@ impl<'a> Trial<'a> {
                     id,
                     name,
                     names_its_nodes: job.dice.has(Rule::JobNodelist),
+                    has_several_partitions: job.dice.has(Rule::JobSeveralPartitions),
                 });
                 self.dice.drawn.extend(job.dice.drawn);
             }
