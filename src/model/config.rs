@@ -19,15 +19,7 @@ pub struct Config {
     pub preemption: Option<Preemption>,
     /// Whether jobs that share CPUs take turns on them.
     pub gang_scheduling: bool,
-    /// Whether any job of a partition that may share CPUs keeps the jobs of partitions that do not
-    /// off its nodes. From Slurm 23.11, only a job that really shares them does.
-    pub sharing_partitions_keep_apart: bool,
-    /// Whether `MaxMemPerNode` takes a whole node to have the most CPUs in its partition. Before
-    /// Slurm 24.11, it has those of the first.
-    pub whole_node_is_the_largest: bool,
-    /// Whether the CPUs that `MaxMemPerCPU` adds to a job must fit under `MaxCPUsPerNode`, as they
-    /// must from Slurm 24.11.
-    pub cpus_for_memory_are_asked_for: bool,
+    pub release: ReleaseRules,
     pub has_accounting: bool,
     /// `AccountingStorageEnforce=associations`, or anything that implies it.
     pub enforces_associations: bool,
@@ -46,6 +38,23 @@ pub struct Config {
     /// `KillWait`, in seconds.
     pub kill_wait: i64,
     pub private: PrivateData,
+}
+
+/// Where Slurm's releases fit a job to a node differently.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ReleaseRules {
+    /// Whether any job of a partition that may share CPUs keeps the jobs of partitions that do not
+    /// off its nodes. From Slurm 23.11, only a job that really shares them does.
+    pub sharing_partitions_keep_apart: bool,
+    /// Whether `MaxMemPerNode` takes a whole node to have the most CPUs in its partition. Before
+    /// Slurm 24.11, it has those of the first.
+    pub whole_node_is_the_largest: bool,
+    /// Whether the CPUs that `MaxMemPerCPU` adds to a job must fit under `MaxCPUsPerNode`, as they
+    /// must from Slurm 24.11.
+    pub cpus_for_memory_are_asked_for: bool,
+    /// Whether `MaxCPUsPerNode` takes a job with `--exclusive=user` or `mcs` to want the whole node,
+    /// as it does before Slurm 24.05.
+    pub kept_node_counts_whole: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -128,7 +128,7 @@ impl<'a> Survey<'a> {
         let jobs = load.times_by_cpus(least, kind, rules, reserved);
         let cpus = load.times_on_idle_cpus(least, kind, rules, reserved) * least.cpus;
         let mut for_memory = jobs;
-        if !rules.cpus_for_memory_are_asked_for && least.cpu_limit < kind.cpus {
+        if !rules.release.cpus_for_memory_are_asked_for && least.cpu_limit < kind.cpus {
             let unlimited = Footprint {
                 cpu_limit: kind.cpus,
                 ..least.clone()

@@ -107,8 +107,10 @@ impl Footprint {
             true => kind.cpus,
             false => ask.cpus - ask.cpus_beyond_tasks,
         };
+        let keeps_the_node = ask.exclusive_user || ask.exclusive_label;
         if cpus > kind.cpus
             || cpus_asked > cpu_limit
+            || (keeps_the_node && rules.release.kept_node_counts_whole && kind.cpus > cpu_limit)
             || (whole_node && ask.has_shares() && !shares::shares_go_with_whole_node(kind))
             || ask.sockets > kind.sockets
             || ask.tmp_disk > kind.tmp_disk

@@ -67,7 +67,8 @@ impl Tenant {
             tier: rules.tier,
             is_spared: rules.is_spared,
             shares_cpus,
-            repels: (shares_cpus || rules.keeps_apart) && rules.rows() > 1,
+            repels: (shares_cpus || rules.release.sharing_partitions_keep_apart)
+                && rules.rows() > 1,
             is_suspended: false,
             rows: smallvec![0],
         }
@@ -278,17 +279,19 @@ impl Load {
         }
         let times = |free: u64, own: u64| job.times_in(free.saturating_sub(reserved_cpus), own);
         let row_size = kind.cpus.saturating_sub(self.cpus_out_of_reach(rules));
+        // Jobs of other partitions may lie on the same CPUs, but an idle CPU is free in every row.
+        let free = |used: u64| row_size.saturating_sub(used).max(self.idle_cpus);
         let (mut sum, mut unused_rows) = (0, rules.rows());
         for tenant in self.tenants.iter().filter(|tenant| tenant.is_in(rules)) {
             if tenant.partition.is_none() {
                 return times(self.idle_cpus, tenant.cpus());
             }
             for &used in tenant.rows.iter().take(unused_rows as usize) {
-                sum += times(row_size.saturating_sub(used), used);
+                sum += times(free(used), used);
                 unused_rows -= 1;
             }
         }
-        sum + unused_rows * times(row_size, 0)
+        sum + unused_rows * times(free(0), 0)
     }
 
     /// The same, without giving any CPU to two running jobs.

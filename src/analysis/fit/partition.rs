@@ -7,7 +7,7 @@ use super::footprint::Ask;
 use super::kind::Kind;
 use super::{Cluster, ClusterPartition, NominalNode};
 use crate::analysis::view::View;
-use crate::model::config::{Config, PreemptMode};
+use crate::model::config::{Config, PreemptMode, ReleaseRules};
 use crate::model::job::shape::{Memory, Needs};
 use crate::model::job::table::Jobs;
 use crate::model::job::{Job, Sharing};
@@ -46,9 +46,7 @@ pub struct PartitionRules {
     /// Whether it has `PreemptMode=OFF`.
     pub is_spared: bool,
     pub gang_scheduling: bool,
-    /// Whether even its jobs that share no CPUs keep other partitions off their nodes.
-    pub keeps_apart: bool,
-    pub cpus_for_memory_are_asked_for: bool,
+    pub release: ReleaseRules,
     max_cpus_per_node: Option<u64>,
     max_cpus_per_socket: Option<u64>,
     defaults: JobDefaults,
@@ -71,7 +69,7 @@ pub(super) fn describe_all(
         let likeness = (likeness, partition.qos.clone(), partition.nodes.clone());
         let ranks = || cluster.ranks(nodes, &partition.nodes);
         let mut cpus = ranks().map(|rank| cluster.kind_of(rank).cpus);
-        let cpus = match config.whole_node_is_the_largest {
+        let cpus = match config.release.whole_node_is_the_largest {
             true => cpus.max(),
             false => cpus.next(),
         };
@@ -141,7 +139,6 @@ impl PartitionRules {
             preempts_by_tier: config
                 .preemption
                 .is_some_and(|preemption| !preemption.by_qos),
-            cpus_for_memory_are_asked_for: config.cpus_for_memory_are_asked_for,
             max_cpus_per_node: partition.max_cpus_per_node,
             max_cpus_per_socket: partition.max_cpus_per_socket,
             defaults: JobDefaults {
@@ -150,7 +147,7 @@ impl PartitionRules {
                 cpus_per_gpu: own.cpus_per_gpu.or(general.cpus_per_gpu),
                 memory_per_gpu: own.memory_per_gpu.or(general.memory_per_gpu),
             },
-            keeps_apart: config.sharing_partitions_keep_apart,
+            release: config.release,
             gang_scheduling: config.gang_scheduling,
         }
     }
@@ -224,7 +221,7 @@ impl PartitionRules {
     /// See [`Ask::cpus_beyond_tasks`].
     pub fn cpus_beyond_tasks(&self, cpus: u64, of_tasks: u64) -> u64 {
         let may_be_for_memory = matches!(self.defaults.max_memory, Some(Memory::PerCpu(_)));
-        match may_be_for_memory && self.cpus_for_memory_are_asked_for {
+        match may_be_for_memory && self.release.cpus_for_memory_are_asked_for {
             true => 0,
             false => cpus.saturating_sub(of_tasks),
         }

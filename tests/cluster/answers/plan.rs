@@ -182,3 +182,23 @@ fn a_job_that_takes_all_memory_is_one_node_short_of_each_class() {
          slurm_node_class_shortfall_nodes{node_class=8c-62g} 2",
     );
 }
+
+#[test]
+fn in_older_releases_a_job_that_keeps_its_node_needs_one_within_max_cpus_per_node() {
+    let builder =
+        (cluster().nodes("a[1-2] CPUs=8 Weight=1")).nodes("g[1-2] CPUs=4 Gres=gpu:1 Weight=2");
+    let cluster = busy(builder, "a1,g1");
+    cluster.scontrol("update PartitionName=main MaxCPUsPerNode=4");
+    let page = page_with_queue(&cluster, &["-c2 --exclusive=user"]);
+    let like = if Release::installed() < Release(24, 5) {
+        takes(&cluster, "a[1-2],g1", "a[1-2],g[1-2]");
+        "g1"
+    } else {
+        takes(&cluster, "a1,g1", "a[1-2],g1");
+        "a1"
+    };
+    expect(
+        &page,
+        format!("slurm_node_class_needed_nodes{{like={like}}} 1"),
+    );
+}

@@ -270,3 +270,21 @@ fn older_releases_do_not_hold_the_cpus_for_a_jobs_memory_against_max_cpus_per_no
         ),
     );
 }
+
+#[test]
+fn a_job_keeps_its_named_node_although_one_of_its_partitions_is_down() {
+    let cluster = (cluster().nodes("n1"))
+        .partition("main Nodes=n1 DefaultTime=60 Default=YES")
+        .partition("closed Nodes=n1 State=DOWN")
+        .start();
+    let resident = cluster.as_user(MAIL);
+    resident.allocate("-c4 -t 30");
+    resident.sbatch("-p main,closed -w n1 -c8 -t 30");
+    settle(&cluster);
+    let page = once(&cluster);
+    assert_eq!(backfilled(&cluster, 1, "-c4"), 0);
+    expect(
+        &page,
+        "slurm_partition_startable_jobs{partition=main,resource=cpu,size=4} 0",
+    );
+}

@@ -72,7 +72,8 @@ pub fn contested(
 fn claim<'a>(jobs: &'a Jobs, job: &Job, router: &Router<'_>) -> Option<Claim<'a>> {
     let shape = jobs.shape(job);
     if let Some(needs) = (shape.needs.as_ref()).filter(|needs| needs.names_all_its_nodes()) {
-        return (job.priority > 0 && job.reason.is_found_on_nodes()).then_some(Claim::Named(needs));
+        let is_tried = job.reason.is_found_on_nodes() || router.choice.may_run_elsewhere(job);
+        return (job.priority > 0 && is_tried).then_some(Claim::Named(needs));
     }
     let claim = if jobs.partition_list(job).members.len() > 1 {
         let is_tried = jobs.waits_for_nodes(job) || router.choice.may_run_elsewhere(job);

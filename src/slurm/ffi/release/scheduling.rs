@@ -1,5 +1,6 @@
 //! What jobs ask for, partitions, reservations and licences.
 
+use crate::model::config::ReleaseRules;
 use slurm_sys as sys;
 
 use crate::slurm::ffi::reply::Borrowed;
@@ -28,6 +29,9 @@ pub fn max_cpus_per_socket(_partition: Borrowed<'_, sys::partition_info_t>) -> u
     since!("23.02", _partition.max_cpus_per_socket, else u32::MAX)
 }
 
-pub const SHARING_PARTITIONS_KEEP_APART: bool = cfg!(not(slurm_since = "23.11"));
-pub const WHOLE_NODE_IS_THE_LARGEST: bool = cfg!(slurm_since = "24.11");
-pub const CPUS_FOR_MEMORY_ARE_ASKED_FOR: bool = cfg!(slurm_since = "24.11");
+pub const RULES: ReleaseRules = ReleaseRules {
+    sharing_partitions_keep_apart: cfg!(not(slurm_since = "23.11")),
+    whole_node_is_the_largest: cfg!(slurm_since = "24.11"),
+    cpus_for_memory_are_asked_for: cfg!(slurm_since = "24.11"),
+    kept_node_counts_whole: cfg!(not(slurm_since = "24.05")),
+};
