@@ -38,6 +38,8 @@ pub struct Ask<'a> {
     pub exclusive_user: bool,
     /// Whether it keeps off the node every job without its MCS label.
     pub exclusive_label: bool,
+    /// Whether the job itself asks for one of these two. Its record also shows `ExclusiveUser`.
+    pub asks_to_keep_node: bool,
 }
 
 impl Ask<'_> {
@@ -107,10 +109,11 @@ impl Footprint {
             true => kind.cpus,
             false => ask.cpus - ask.cpus_beyond_tasks,
         };
-        let keeps_the_node = ask.exclusive_user || ask.exclusive_label;
         if cpus > kind.cpus
             || cpus_asked > cpu_limit
-            || (keeps_the_node && rules.release.kept_node_counts_whole && kind.cpus > cpu_limit)
+            || (ask.asks_to_keep_node
+                && rules.release.kept_node_counts_whole
+                && kind.cpus > cpu_limit)
             || (whole_node && ask.has_shares() && !shares::shares_go_with_whole_node(kind))
             || ask.sockets > kind.sockets
             || ask.tmp_disk > kind.tmp_disk

@@ -215,7 +215,7 @@ impl PartitionRules {
         if !needs.memory_given {
             ask.memory = self.defaults.memory.unwrap_or(Memory::All);
         }
-        self.raise_cpus_for_memory(ask, 0);
+        self.raise_cpus_for_memory(ask, all[self.index].nominal_node.memory);
     }
 
     /// See [`Ask::cpus_beyond_tasks`].

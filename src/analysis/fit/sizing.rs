@@ -215,6 +215,13 @@ impl<'a> Sizing<'a> {
         (within_limit && among.contains_any_in_range(ranks)).then_some(footprint)
     }
 
+    /// A record shows the setting of the partition that was tried last as if it were the job's.
+    fn may_show_exclusive_user(&self) -> bool {
+        let mut partitions = self.cluster.partitions.iter();
+        self.rules.exclusive_user
+            || (self.has_several_partitions && partitions.any(|other| other.rules.exclusive_user))
+    }
+
     /// `of_job` gives the node's part of a GRES that is asked for by the job.
     fn ask(&self, tasks: u64, of_job: impl Fn(u64) -> u64) -> Ask<'a> {
         let needs = self.needs;
@@ -239,6 +246,8 @@ impl<'a> Sizing<'a> {
             oversubscribe: self.sharing == Sharing::Oversubscribe,
             exclusive_user: self.sharing == Sharing::User,
             exclusive_label: self.sharing == Sharing::Mcs,
+            asks_to_keep_node: self.sharing == Sharing::Mcs
+                || (self.sharing == Sharing::User && !self.may_show_exclusive_user()),
         };
         ask.cpus = needs.cpus_on(1, tasks, ask.gpus());
         if self.has_several_partitions {

@@ -36,20 +36,17 @@ impl Cluster {
         let cpus = jobs.shape(job).amount(ResourceId::CPU).unwrap_or(0);
         let all_cpus: u64 = ranks().map(|rank| self.kind_of(rank).cpus).sum();
         let each = cpus / (ranks().count() as u64).max(1);
-        let is_even = ranks()
-            .map(|rank| each.min(self.kind_of(rank).cpus))
-            .sum::<u64>()
-            == cpus;
+        let in_cores =
+            |part: u64, kind: &Kind| part.next_multiple_of(kind.cpus_per_core).min(kind.cpus);
+        let if_even = ranks().map(|rank| in_cores(each, self.kind_of(rank)));
+        let is_even = if_even.sum::<u64>() == cpus;
         ranks().map(move |rank| {
             let kind = self.kind_of(rank);
             let part = match is_even {
                 true => each,
                 false => (cpus * kind.cpus).div_ceil(all_cpus.max(1)),
             };
-            (
-                rank,
-                part.next_multiple_of(kind.cpus_per_core).min(kind.cpus),
-            )
+            (rank, in_cores(part, kind))
         })
     }
 }

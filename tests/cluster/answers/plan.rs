@@ -202,3 +202,29 @@ fn in_older_releases_a_job_that_keeps_its_node_needs_one_within_max_cpus_per_nod
         format!("slurm_node_class_needed_nodes{{like={like}}} 1"),
     );
 }
+
+#[test]
+fn a_partition_that_keeps_nodes_for_one_user_may_cap_their_cpus() {
+    let cluster = (cluster().nodes("n[1-3]"))
+        .partition("main Nodes=n1 Default=YES MaxCPUsPerNode=4 ExclusiveUser=YES")
+        .start();
+    let page = page_with_queue(&cluster, &["--array=1-3 -c4"]);
+    takes(&cluster, "n[1-2]", "n[1-3]");
+    expect(&page, "slurm_node_class_needed_nodes 2");
+}
+
+#[test]
+fn all_memory_needs_the_cpus_that_each_partitions_maximum_asks() {
+    let cluster = (cluster().nodes("a[1-2] CPUs=4 Weight=1"))
+        .nodes("b[1-2] CPUs=8 Weight=2")
+        .partition("main Nodes=a1,b1 Default=YES MaxMemPerCPU=3000")
+        .partition("other Nodes=a1,b1 MaxMemPerCPU=2500")
+        .start();
+    cluster.allocate("-w a1,b1 --exclusive");
+    let page = page_with_queue(&cluster, &["-p main,other --mem=0"]);
+    cluster.scontrol("update PartitionName=other Nodes=a[1-2],b1");
+    assert_eq!(waiting_with(&cluster, "a[1-2],b1"), 1);
+    cluster.scontrol("update PartitionName=other Nodes=a[1-2],b[1-2]");
+    assert_eq!(waiting_with(&cluster, "a[1-2],b[1-2]"), 0);
+    expect(&page, "slurm_node_class_needed_nodes{like=b1} 1");
+}

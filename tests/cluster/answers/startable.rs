@@ -288,3 +288,14 @@ fn a_job_keeps_its_named_node_although_one_of_its_partitions_is_down() {
         "slurm_partition_startable_jobs{partition=main,resource=cpu,size=4} 0",
     );
 }
+
+#[test]
+fn a_job_on_unlike_nodes_holds_whole_cores_on_each() {
+    let cluster = (cluster().nodes("a1 CoresPerSocket=1 ThreadsPerCore=2"))
+        .nodes("b1 CPUs=6")
+        .partition("main Nodes=ALL Default=YES OverSubscribe=FORCE:3")
+        .start();
+    cluster.as_user(MAIL).allocate("-N2 -c1");
+    cluster.as_user(MAIL).allocate("-w b1 -c5");
+    rows_hold(&cluster, "main cpu 6 2");
+}
