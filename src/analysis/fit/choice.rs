@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Cluster;
-use super::access::Door;
+use super::access::{Door, Refusal};
 use crate::analysis::limits::{Limits, Task};
 use crate::analysis::view::View;
 use crate::model::job::Job;
@@ -54,6 +54,21 @@ impl<'a> PartitionChoice<'a> {
             return self.all_partitions(job).collect();
         }
         self.spared_by_limits(job, &admitting).unwrap_or(admitting)
+    }
+
+    /// Those in which backfill plans it, which looks at accounts and QOS only when it starts a job.
+    pub fn planned_in(&self, job: &Job) -> Partitions {
+        let mut partitions = self.partitions(job);
+        for at in self.all_partitions(job) {
+            let refusal = self.doors[at].refuses(job);
+            if matches!(refusal, Some(Refusal::Account | Refusal::Qos))
+                && self.suits(at, job)
+                && !partitions.contains(&at)
+            {
+                partitions.push(at);
+            }
+        }
+        partitions
     }
 
     /// A job in several partitions has the reason of whichever was tried last. Whether that reason

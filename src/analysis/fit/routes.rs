@@ -112,6 +112,10 @@ impl<'a> Router<'a> {
 
     /// Empty if its request could not be read.
     pub fn routes(&mut self, job: &Job) -> Vec<Route> {
+        self.routes_in(job, &self.choice.partitions(job))
+    }
+
+    pub fn routes_in(&mut self, job: &Job, partitions: &[usize]) -> Vec<Route> {
         let (jobs, mut routes) = (self.jobs, Vec::new());
         let shape = jobs.shape(job);
         let Some(needs) = &shape.needs else {
@@ -130,7 +134,7 @@ impl<'a> Router<'a> {
             _ => confining.map(|reservation| self.named(&reservation.nodes)),
         };
         let is_reserved = confining.is_some() || (own.is_none() && !shape.reservation.is_empty());
-        for partition in self.choice.partitions(job) {
+        for &partition in partitions {
             let rules = &self.cluster.partitions[partition].rules;
             // Backfill shortens a job to its `--time-min` to make it fit.
             let minutes = needs

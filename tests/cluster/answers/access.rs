@@ -3,7 +3,7 @@
 use slurm_lab::{Cluster, MAIL, eventually};
 
 use super::limits::accounted;
-use super::scheduler::{Task, cluster, running, settle, tasks, user, waiting_with};
+use super::scheduler::{Task, backfilled, cluster, running, settle, tasks, user, waiting_with};
 use crate::expect::expect;
 use crate::once;
 
@@ -95,5 +95,27 @@ fn a_job_that_fits_only_the_partition_that_keeps_it_out_is_invalid() {
         &page,
         "slurm_cluster_blocked_jobs{cause=invalid} 1
          slurm_node_class_needed_nodes 0",
+    );
+}
+
+#[test]
+fn backfill_keeps_a_node_for_a_job_even_in_a_partition_that_refuses_its_account() {
+    let cluster = accounted(
+        (cluster().nodes("n[1-2]"))
+            .partition("main Nodes=ALL Default=YES DefaultTime=60")
+            .partition("private Nodes=n2 AllowAccounts=guests"),
+        "add account outsiders
+         add user mail Account=outsiders",
+    );
+    let resident = cluster.as_user(MAIL);
+    resident.allocate("-w n1 -c8 -t 20");
+    resident.allocate("-w n2 -c4 -t 30");
+    resident.sbatch("-p main,private -c8 -t 30");
+    settle(&cluster);
+    let page = once(&cluster);
+    assert_eq!(backfilled(&cluster, 1, "-c4"), 0);
+    expect(
+        &page,
+        "slurm_partition_startable_jobs{partition=main,resource=cpu,size=4} 0",
     );
 }

@@ -99,9 +99,7 @@ fn finds_them_busy(
     left: &NodeSet,
 ) -> bool {
     let nodes = left.intersection_count(&cluster.partitions[partition].members) as u64;
-    let mut routes = router.routes(job);
-    routes.retain(|route| route.partition == partition);
-    routes.iter().any(|route| {
+    router.routes_in(job, &[partition]).iter().any(|route| {
         let mut usable = left.clone();
         usable.difference_with(&route.window.closed);
         (route.sizing(cluster, jobs, job))

@@ -52,7 +52,7 @@ impl<'a> Timetable<'a> {
             let hosts = hostlist::expand(jobs.text(job).planned_hosts).unwrap_or_default();
             let rank = |host: &String| by_name.get(host.as_str()).copied();
             let ranks: Vec<usize> = hosts.iter().filter_map(rank).collect();
-            let mut partitions = router.choice.partitions(job);
+            let mut partitions = router.choice.planned_in(job);
             partitions.retain(|at| cluster.partitions[*at].rules.schedules);
             partitions.sort_by_key(|&at| Reverse(cluster.partitions[at].rules.tier));
             // The record shows the earliest plan, and the first partition has the first choice.
@@ -80,9 +80,10 @@ impl<'a> Timetable<'a> {
         }
         unshown.sort_by(|(a, ..), (b, ..)| a.cmp(b));
         for (_, index, partition, width) in unshown.into_iter().take(MOST_ESTIMATES) {
-            let routes = router.routes(&jobs.all[index]);
-            let route = routes.iter().find(|route| route.partition == partition);
-            let starts = route.and_then(|route| self.estimate(&jobs.all[index], route, width));
+            let routes = router.routes_in(&jobs.all[index], &[partition]);
+            let starts = routes
+                .first()
+                .and_then(|route| self.estimate(&jobs.all[index], route, width));
             self.keep(index, partition, starts.unwrap_or_default());
         }
         self.starts
