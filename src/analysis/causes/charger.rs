@@ -13,6 +13,7 @@ use crate::analysis::pending::PendingAmounts;
 use crate::analysis::requests::Requests;
 use crate::analysis::view::View;
 use crate::model::job::Job;
+use crate::model::job::shape::Needs;
 use crate::model::job::table::Jobs;
 
 pub struct Charger<'a> {
@@ -94,8 +95,10 @@ impl<'a> Charger<'a> {
             Some(choice) => !admits(choice, choice.most()),
             None => !self.limits.admit(Task::requested(self.jobs, job, queue)),
         };
+        let needs = self.jobs.shape(job).needs.as_deref();
         (choices.iter()).any(|choice| admits(choice, &choice.charges.least))
-            && (self.jobs.partition_list(job).members.iter()).any(is_stopped_in)
+            && (needs.is_some_and(Needs::only_seems_to_take_all_memory)
+                || (self.jobs.partition_list(job).members.iter()).any(is_stopped_in))
     }
 
     /// Once the whole queue is charged: the partition to whose least nodes these tasks must keep,

@@ -124,6 +124,9 @@ impl Shape {
         };
         if let Some(request) = &record.request {
             let needs = Needs::new(request, tres, table, errors);
+            if needs.only_seems_to_take_all_memory() {
+                shape.amounts.retain(|&(id, _)| id != ResourceId::MEMORY);
+            }
             shape.amounts = raised(&shape.amounts, &needs.totals(needs.nodes, table));
             shape.node_range = (tres.nodes.unwrap_or(0) as u32, request.sizes.max_nodes);
             if !shape.features.is_empty() {

@@ -245,3 +245,23 @@ fn a_newcomer_is_charged_for_idle_cpus_before_shared_ones() {
     cluster.scontrol("create PartitionName=each Nodes=ALL QOS=each OverSubscribe=FORCE:3");
     rows_hold(&cluster, "each cpu 1 4");
 }
+
+#[test]
+fn a_job_whose_memory_goes_by_its_gpus_is_not_held_to_all_the_memory_of_a_node() {
+    let cluster = accounted(
+        (cluster().without("DefMemPerCPU"))
+            .nodes("g[1-2] Gres=gpu:4")
+            .partition("main Nodes=g1 Default=YES DefMemPerGPU=700"),
+        "add account small MaxTRES=mem=12000
+         add user mail Account=small",
+    );
+    user(&cluster, NEWCOMER).allocate("--exclusive --mem=1");
+    let page = page_with_queue(&cluster, &["--gres=gpu:3"]);
+    takes(&cluster, "g1", "g[1-2]");
+    expect(
+        &page,
+        "slurm_cluster_blocked_jobs{cause=capacity} 1
+         slurm_node_class_blocked_resource{resource=memory} 2100M
+         slurm_node_class_needed_nodes 1",
+    );
+}

@@ -162,6 +162,11 @@ impl Needs {
         named.sum::<usize>() as u64 >= self.nodes
     }
 
+    /// Until it has nodes, Slurm takes a job whose only default is `DefMemPerGPU` to want it all.
+    pub fn only_seems_to_take_all_memory(&self) -> bool {
+        self.memory == Memory::All && self.memory_goes_by_gpu
+    }
+
     pub fn takes_all_memory(&self) -> bool {
         self.memory == Memory::All && !self.memory_goes_by_gpu
     }

@@ -108,9 +108,15 @@ impl Job {
     }
 
     /// Once Slurm has tried a job in a `FORCE` partition, its record no longer shows `--exclusive`.
+    /// With `ExclusiveUser` each record shows `--exclusive=user`, which `MaxCPUsPerNode` tells apart.
     fn drop_hidden_exclusivity(&mut self, site: &Site) {
-        let forces = |p: &Partition| self.args[0].contains(&p.name) && p.has("OverSubscribe=FORCE");
-        if site.partitions.iter().any(forces) {
+        let has = |setting| {
+            let has_it = |p: &Partition| self.args[0].contains(&p.name) && p.has(setting);
+            site.partitions.iter().any(has_it)
+        };
+        let may_be_the_partitions = self.dice.has(Rule::JobExclusiveUser)
+            && site.partitions.iter().any(|p| p.has("ExclusiveUser"));
+        if has("OverSubscribe=FORCE") || (may_be_the_partitions && has("MaxCPUsPerNode")) {
             self.args.retain(|arg| !arg.starts_with("--exclusive"));
             let kinds = [
                 Rule::JobExclusive,
