@@ -13,7 +13,6 @@ use crate::analysis::pending::PendingAmounts;
 use crate::analysis::requests::Requests;
 use crate::analysis::view::View;
 use crate::model::job::Job;
-use crate::model::job::shape::Needs;
 use crate::model::job::table::Jobs;
 
 pub struct Charger<'a> {
@@ -97,7 +96,7 @@ impl<'a> Charger<'a> {
         };
         let needs = self.jobs.shape(job).needs.as_deref();
         (choices.iter()).any(|choice| admits(choice, &choice.charges.least))
-            && (needs.is_some_and(Needs::only_seems_to_take_all_memory)
+            && (needs.is_some_and(|needs| needs.memory_is_overstated)
                 || (self.jobs.partition_list(job).members.iter()).any(is_stopped_in))
     }
 

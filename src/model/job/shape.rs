@@ -124,7 +124,7 @@ impl Shape {
         };
         if let Some(request) = &record.request {
             let needs = Needs::new(request, tres, table, errors);
-            if needs.only_seems_to_take_all_memory() {
+            if needs.memory_is_overstated {
                 shape.amounts.retain(|&(id, _)| id != ResourceId::MEMORY);
             }
             shape.amounts = raised(&shape.amounts, &needs.totals(needs.nodes, table));

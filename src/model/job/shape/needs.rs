@@ -35,6 +35,8 @@ pub struct Needs {
     pub memory_per_gpu: u64,
     /// Whether `memory_per_gpu` is what it gets, and not `memory`.
     pub memory_goes_by_gpu: bool,
+    /// Until it has nodes, Slurm may count another default, or all of a node, for `DefMemPerGPU`.
+    pub memory_is_overstated: bool,
     pub tmp_disk: u64,
     /// `--time-min`
     pub min_minutes: Option<u32>,
@@ -87,6 +89,9 @@ impl Needs {
         needs.read_gres(request, table, errors);
         let has_gpus = needs.gres.iter().any(|gres| table[gres.id].is_gpu());
         needs.memory_goes_by_gpu = has_gpus && memory_per_gpu > 0 && !sizes.memory_given;
+        needs.memory_is_overstated = needs.memory_goes_by_gpu
+            && (needs.totals(needs.nodes, table).iter())
+                .any(|&(id, mib)| id == ResourceId::MEMORY && Some(mib) < tres.memory);
         needs.limit_nodes(request);
         // Later releases of libslurm put `DefMemPerGPU` in the place of the memory that the user chose.
         if sizes.memory_given && sizes.memory == Memory::PerNode(memory_per_gpu) {
@@ -160,11 +165,6 @@ impl Needs {
     pub fn names_all_its_nodes(&self) -> bool {
         let named = self.required.iter().map(|(first, last)| last + 1 - first);
         named.sum::<usize>() as u64 >= self.nodes
-    }
-
-    /// Until it has nodes, Slurm takes a job whose only default is `DefMemPerGPU` to want it all.
-    pub fn only_seems_to_take_all_memory(&self) -> bool {
-        self.memory == Memory::All && self.memory_goes_by_gpu
     }
 
     pub fn takes_all_memory(&self) -> bool {
