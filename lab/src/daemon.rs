@@ -1,6 +1,7 @@
 //! A long-running process with a log, and the faults that can befall it.
 
 use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,6 +14,8 @@ use crate::sandbox::Sandbox;
 use crate::wait::{Outcome, eventually};
 
 const LOG_TAIL_LINES: usize = 25;
+/// How often a daemon is tried that crashes as it starts.
+const STARTS: usize = 4;
 
 /// A process of the lab. If a panic drops it, it prints the tail of its log.
 pub struct Daemon {
@@ -52,8 +55,16 @@ impl Daemon {
     /// Starts it, after [`kill`](Self::kill) or [`stop`](Self::stop), and waits until it answers.
     #[track_caller]
     pub fn start(&self) {
-        self.spawn();
-        self.wait_until_ready();
+        for _ in 0..STARTS {
+            self.spawn();
+            eventually(&format!("{} to answer", self.name), || {
+                self.exit_status().is_some() || (self.is_ready)()
+            });
+            if !self.may_have_crashed_in_nss_wrapper() {
+                break;
+            }
+        }
+        self.assert_it_runs();
     }
 
     /// Ends it with SIGKILL. A controller loses what it has not saved, the last few seconds.
@@ -161,18 +172,26 @@ impl Daemon {
         }
     }
 
+    /// nss_wrapper reads its hosts file at the first lookup, without a lock, and a backup
+    /// controller begins with two lookups at once.
+    fn may_have_crashed_in_nss_wrapper(&self) -> bool {
+        let signal = self.exit_status().and_then(|status| status.signal());
+        signal == Some(Signal::SIGSEGV as i32)
+            && (self.process().command.get_envs()).any(|(name, _)| name == "NSS_WRAPPER_HOSTS")
+    }
+
     #[track_caller]
-    pub(crate) fn wait_until_ready(&self) {
-        self.wait_for("answer", &self.is_ready);
+    fn assert_it_runs(&self) {
+        if let Some(status) = self.exit_status() {
+            panic!("{} ended with {status}\n{}", self.name, self.log_tail());
+        }
     }
 
     /// Like [`eventually`], but gives up as soon as the process has ended.
     #[track_caller]
     pub(crate) fn wait_for<O: Outcome>(&self, to: &str, mut check: impl FnMut() -> O) -> O::Value {
         eventually(&format!("{} to {to}", self.name), || {
-            if let Some(status) = self.exit_status() {
-                panic!("{} ended with {status}\n{}", self.name, self.log_tail());
-            }
+            self.assert_it_runs();
             check()
         })
     }
