@@ -17,7 +17,11 @@ fn main() {
         }
     }
 
-    if let Ok(dir) = env::var("DEP_SLURM_RPATH") {
+    println!("cargo::rerun-if-env-changed=UNIVERSAL_PACKAGE");
+    if env::var_os("UNIVERSAL_PACKAGE").is_some() {
+        // This libslurm may need a newer glibc than we do. The launcher finds the one to load.
+        println!("cargo::rustc-link-arg=-Wl,--allow-shlib-undefined");
+    } else if let Ok(dir) = env::var("DEP_SLURM_RPATH") {
         println!("cargo::rustc-link-arg=-Wl,-rpath,{dir}");
     }
     if let Ok(warning) = env::var("DEP_SLURM_WARNING") {

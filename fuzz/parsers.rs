@@ -12,7 +12,7 @@ use fixedbitset::FixedBitSet;
 use model::job::shape::{Request, Shape, ShapeRecord, Sizes};
 use model::parse::constraint::{Constraint, FeatureSets};
 use model::parse::unparsed::ParseErrors;
-use model::parse::{hostlist, text};
+use model::parse::{hostlist, sbatch, text};
 use model::resource::ResourceTable;
 
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("set PARSER"));
@@ -63,9 +63,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         "constraint" => {
             if let Ok(constraint) = Constraint::parse(&text::lossy(bytes)) {
-                let ways = constraint.select(&EveryFeature, 2);
-                assert!(!ways.is_empty());
-                assert!(ways.iter().flatten().all(|part| part.nodes.contains(0)));
+                assert!(constraint.select(&EveryFeature, 2).allowed.contains(0));
+            }
+        }
+        "sbatch" => {
+            let parse = |text: &str| sbatch::parse(text, sbatch::Release(26, 5));
+            if let Ok(parsed) = parse(&text::lossy(bytes)) {
+                let again = parse(&parsed.submission.to_args()).expect("printed options parse");
+                assert_eq!(again.submission, parsed.submission);
             }
         }
         other => panic!("there is no parser {other}"),

@@ -10,6 +10,8 @@ version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 packages=$target/packages
 packager=${PACKAGER:-slurm-exporter maintainers <maintainers@example.org>}
+# That of Enterprise Linux 8, and the newest that a universal package may need.
+oldest_glibc=2.28
 # The last commit's time, so that the same source gives the same files.
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || stat -c %Y Cargo.toml)}
 
@@ -41,6 +43,29 @@ libslurm_of() {
 slurm_release_of() {
     [[ $("$1" --version) =~ Slurm\ ([0-9]+\.[0-9]+) ]] || fail "$1 names no Slurm release"
     echo "${BASH_REMATCH[1]}"
+}
+
+# 22.05 for a prefix that holds the headers of Slurm 22.05.8.
+slurm_release_in() {
+    local header=$1/include/slurm/slurm_version.h number
+    number=$(awk '$2 == "SLURM_VERSION_NUMBER" { print $3 }' "$header" 2>/dev/null) ||
+        fail "$1 is not the prefix of Slurm 22.05 or later: there is no $header"
+    printf '%d.%02d\n' $((number >> 16)) $((number >> 8 & 255))
+}
+
+# The libslurm.so under a prefix.
+libslurm_in() {
+    local library
+    for library in "$1"/{lib/"$(cc -print-multiarch)",lib64,lib}/libslurm.so; do
+        [[ ! -e $library ]] || { echo "$library" && return; }
+    done
+    fail "there is no libslurm.so under $1"
+}
+
+# "22.05, 24.11" for the staged files of a universal package, and nothing for any others.
+universal_releases() {
+    [[ -d $1/usr/lib/slurm-exporter ]] || return 0
+    (cd "$1/usr/lib/slurm-exporter" && echo * | sed 's/ /, /g')
 }
 
 # The Debian package that holds a file, by either of its names under a merged /usr.

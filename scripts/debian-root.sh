@@ -2,12 +2,12 @@
 # Makes and enters Debian roots. Sourced by scripts/test-in-root and packaging/check.
 
 # Outside the checkout, so that a fresh clone reuses the roots.
-roots=${SLURM_EXPORTER_ROOTS:-/var/cache/slurm-exporter-roots}
+roots=${SLURM_LAB_ROOTS:-/var/cache/slurm-exporter-roots}
 
 # become_root COMMAND...: runs the command again under sudo, unless we are root.
 become_root() {
     ((EUID != 0)) || return 0
-    local keep=SLURM_EXPORTER_ROOTS,DEBIAN_MIRROR,HOST_RUST,HOST_CARGO_HOME
+    local keep=SLURM_LAB_ROOTS,DEBIAN_MIRROR,HOST_RUST,HOST_CARGO_HOME
     exec sudo --preserve-env="$keep,http_proxy,https_proxy,no_proxy" "$@"
 }
 

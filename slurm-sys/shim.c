@@ -34,3 +34,23 @@ int shim_redirect_stderr(int fd)
 	stderr = stream;
 	return 0;
 }
+
+/* What `scontrol show topology` prints, or NULL. The caller frees it. */
+char *shim_print_topology(topo_info_response_msg_t *topology)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *stream = open_memstream(&text, &length);
+
+	if (!stream)
+		return NULL;
+#if SINCE(25, 5)
+	slurm_print_topo_info_msg(stream, topology, NULL, NULL, 1);
+#elif SINCE(23, 11)
+	slurm_print_topo_info_msg(stream, topology, NULL, 1);
+#else
+	slurm_print_topo_info_msg(stream, topology, 1);
+#endif
+	fclose(stream);
+	return text;
+}

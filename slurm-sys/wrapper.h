@@ -12,7 +12,7 @@
 extern slurm_conf_t slurm_conf;
 extern void slurm_free_stats_response_msg(stats_info_response_msg_t *reply);
 extern int32_t slurm_bit_set_count(bitstr_t *bits);
-extern char *slurm_bit_fmt_full(bitstr_t *bits);
+extern int32_t slurm_bit_set_count_range(bitstr_t *bits, int32_t start, int32_t end);
 extern void slurm_xfree(void **memory);
 extern char *slurm_node_state_string(uint32_t state);
 extern char *slurm_job_state_string(uint32_t state);
@@ -24,6 +24,7 @@ extern char *slurm_job_reason_string(enum job_state_reason reason);
 
 /* From shim.c */
 int shim_redirect_stderr(int fd);
+char *shim_print_topology(topo_info_response_msg_t *topology);
 
 /*
  * bindgen skips macros built with SLURM_BIT, and a constant's type changes between releases.

@@ -12,7 +12,7 @@ mod model;
 mod process;
 mod publish;
 mod refresh;
-pub mod server;
+mod server;
 mod settings;
 mod slurm;
 #[cfg(test)]

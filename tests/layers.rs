@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: &[(&str, &str)] = &[
     ("testing", ""),
     ("model", ""),
-    ("exposition", ""),
+    ("exposition", "model"),
     ("server", ""),
     ("process", "model"),
     ("analysis", "model"),
@@ -18,9 +18,9 @@ const LAYERS: &[(&str, &str)] = &[
         "publish",
         "model exposition process analysis ledger metrics",
     ),
-    ("web", "model analysis ledger publish server"),
+    ("web", "model process analysis ledger publish server"),
     ("settings", "model process metrics server"),
-    ("cli", "process slurm metrics server settings"),
+    ("cli", "model process slurm metrics server settings"),
     (
         "refresh",
         "model process analysis ledger slurm metrics publish settings",

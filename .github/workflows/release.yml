@@ -1,5 +1,5 @@
-# A tag such as v0.2.0 drafts a release with a package for each distribution's own Slurm, and the
-# source archive from which sites build for theirs. Started by hand, it only builds them.
+# A tag such as v0.2.0 drafts a release with the universal packages, for the Slurm of Debian's suites
+# and of Ubuntu 24.04, and with the source archive. Started by hand, it only builds them.
 name: Release
 
 on:
@@ -25,54 +25,34 @@ jobs:
           path: target/packages/*.tar.gz
           if-no-files-found: error
 
-  deb:
-    runs-on: ubuntu-24.04
+  universal:
     strategy:
       matrix:
-        include:
-          - { name: debian-12, image: "debian:12" }
-          - { name: debian-13, image: "debian:13" }
-          - { name: ubuntu-24.04, image: "ubuntu:24.04" }
-    container: ${{ matrix.image }}
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
     steps:
-      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates dpkg-dev git
       - uses: actions/checkout@v4
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends libslurm-dev
       - name: Build
-        shell: bash
         run: |
-          git config --global --add safe.directory "$PWD"
-          source scripts/setup
-          set_up build
-          packaging/build deb
+          docker run --volume /usr:/opt/ubuntu:ro --volume "$PWD:/src" --workdir /src debian:13 bash -c '
+            source scripts/setup
+            set_up build
+            apt_install dpkg-dev git python3-venv rpm
+            git config --global --add safe.directory /src
+            python3 -m venv /opt/zig
+            export PATH=/opt/zig/bin:$PATH
+            pip install cargo-zigbuild ziglang
+            SLURM_PREFIXES=/opt/ubuntu packaging/build universal'
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.name }}
-          path: target/packages/*.deb
-          if-no-files-found: error
-
-  # EPEL 8's Slurm is older than 22.05, so Enterprise Linux 8 builds from the source archive.
-  rpm:
-    needs: source
-    runs-on: ubuntu-24.04
-    container: almalinux:9
-    steps:
-      - name: Install the build's requirements
-        run: |
-          dnf install --assumeyes epel-release
-          dnf install --assumeyes --enablerepo=crb cargo clang-devel gcc rpm-build slurm-devel
-      - uses: actions/download-artifact@v4
-        with:
-          name: source
-      - run: rpmbuild -tb --define "_rpmdir $PWD/rpms" slurm-exporter-*.tar.gz
-      - uses: actions/upload-artifact@v4
-        with:
-          name: el-9
-          path: rpms/x86_64/*.rpm
+          name: ${{ matrix.runner }}
+          path: target/packages/*
           if-no-files-found: error
 
   draft:
     if: github.ref_type == 'tag'
-    needs: [source, deb, rpm]
+    needs: [source, universal]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -5,10 +5,12 @@ use std::fs;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use nix::unistd::getuid;
 use slurm_lab::{Cluster, Release, eventually};
 
 use crate::cost::Payer;
 use crate::probe::Probe;
+use crate::site;
 
 pub const NODES: usize = 5000;
 const RACK: usize = 100;
@@ -58,16 +60,21 @@ fn hardware(number: usize) -> (usize, String) {
 }
 
 /// The first node of each rack, with the names of all of its nodes.
-fn racks() -> impl Iterator<Item = (usize, String)> {
+pub fn racks() -> impl Iterator<Item = (usize, String)> {
     let rack = |first| (first, format!("n[{first:04}-{:04}]", first + RACK - 1));
     (1..=NODES).step_by(RACK).map(rack)
 }
 
 impl BigCluster {
     /// With a running job on each node, and the schedulers off. The nodes of a rack are still alike,
-    /// because Slurm takes jobs many times faster so.
-    pub fn start() -> Self {
-        let mut builder = Cluster::builder();
+    /// because Slurm takes jobs many times faster so. Without accounting, users can make up accounts.
+    pub fn start(with_accounting: bool) -> Self {
+        assert!(getuid().is_root(), "only root may submit jobs for others");
+        let mut builder = Cluster::builder().users(site::USERS);
+        if with_accounting {
+            // No reader asks slurmdbd for jobs, so it is spared them.
+            builder = (builder.accounting()).conf("AccountingStorageEnforce=limits,nojobs");
+        }
         for (first, names) in racks() {
             let (memory, rest) = hardware(first);
             builder = builder.nodes(&format!("{names} RealMemory={memory} {rest}"));
@@ -90,14 +97,18 @@ impl BigCluster {
             jobs: Cell::new(0),
             changes: Cell::new(0),
         };
+        if with_accounting {
+            site::add_accounts(&big.cluster);
+        }
         big.add("run", NODES);
         big.schedule(NO_SCHEDULING);
         big
     }
 
-    /// Gives each node a feature of its own, and up to 1,500 MiB less memory.
+    /// Gives each node a switch, a feature of its own, and up to 1,500 MiB less memory.
     pub fn make_uneven(&self) {
-        self.cluster.reconfigure(|config| {
+        self.cluster.edit_config(|config| {
+            site::add_topology(config);
             racks().for_each(|(_, names)| _ = config.remove(&format!("NodeName={names}")));
             for number in 1..=NODES {
                 let (memory, rest) = hardware(number);
@@ -107,6 +118,8 @@ impl BigCluster {
                 ));
             }
         });
+        self.cluster.slurmctld().restart();
+        site::announce_maintenance(&self.cluster);
     }
 
     pub fn jobs(&self) -> usize {

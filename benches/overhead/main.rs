@@ -5,13 +5,15 @@ mod cluster;
 mod cost;
 mod others;
 mod probe;
+mod readers;
 mod refreshes;
 mod report;
 mod scrape;
+mod site;
 
 use std::env;
 
-use cluster::{BigCluster, NODES};
+use cluster::{BigCluster, NO_SCHEDULING, NODES};
 use refreshes::whole_loads;
 use report::Report;
 use slurm_lab::Release;
@@ -22,11 +24,12 @@ Runs these parts, or all of them but the last two:
   --refreshes   Whole loads, and refreshes of a busy and of a quiet cluster
   --scheduling  The busy cluster again, with the schedulers on
   --serving     Scrapes, beside nginx
+  --readers     Refreshes while 32 readers ask for pages without a pause
   --others      Slurm's own tools and endpoint
   --worst       A whole load of a queue in which no two jobs are alike
   --peers       Wait for lines of URL and process id, and measure those exporters
   --tenfold     Go on to 500,000 jobs
-EXPORTER names another build of the exporter to measure.";
+EXPORTER names another build of the exporter, to measure in turn with this one.";
 
 const JOBS: usize = 50_000;
 
@@ -52,7 +55,7 @@ fn main() {
         usual_queue(&runs, &mut report);
     }
     if runs("--worst") {
-        let big = start();
+        let big = start(false);
         big.make_uneven();
         big.for_each("release", big.add("unique", JOBS - NODES));
         whole_loads(&big, "no two jobs alike", Some(2.0), &mut report);
@@ -64,16 +67,16 @@ fn say(step: &str) {
     eprintln!("==> {step}");
 }
 
-fn start() -> BigCluster {
+fn start(with_accounting: bool) -> BigCluster {
     say(&format!(
         "Filling {NODES} nodes of Slurm {}",
         Release::installed()
     ));
-    BigCluster::start()
+    BigCluster::start(with_accounting)
 }
 
 fn usual_queue(runs: &dyn Fn(&str) -> bool, report: &mut Report) {
-    let big = start();
+    let big = start(true);
     let memory = big.add("memory", 10_000);
     let ordinary = big.add("ordinary", JOBS - big.jobs() - 1000);
     big.make_uneven();
@@ -92,6 +95,7 @@ fn usual_queue(runs: &dyn Fn(&str) -> bool, report: &mut Report) {
     // A tenth stay held.
     big.for_each("release", ordinary.start..ordinary.end - JOBS / 10);
     big.give_reasons();
+    let backfill = site::PausedBackfill::after_one_pass(&big);
 
     if runs("--refreshes") {
         whole_loads(&big, "the usual queue", Some(1.25), report);
@@ -100,12 +104,17 @@ fn usual_queue(runs: &dyn Fn(&str) -> bool, report: &mut Report) {
     if runs("--serving") {
         scrape::serving(&big.cluster, report);
     }
+    if runs("--readers") {
+        readers::delay(&big, report);
+    }
     if runs("--others") {
         others::slurms_own(&big.cluster, report);
     }
     if runs("--peers") {
         others::peers(&big.cluster, report);
     }
+    drop(backfill);
+    big.schedule(NO_SCHEDULING);
     if refreshes::has_partial_loads() && runs("--scheduling") {
         refreshes::while_scheduling(&big, report);
     }

@@ -19,7 +19,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 /* Exported, but in no public header. */
 extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
@@ -36,9 +35,9 @@ extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
 #define JOB_ID job_id
 #endif
 
-/* As in cluster.rs. */
+/* As in cluster.rs and site.rs. */
 enum { NODES = 5000, GPU_NODES = 1000, BIG_NODES = 500, PARTITION = 600, RACK = 100, CPUS = 64 };
-enum { USERS = 60, ACCOUNTS = 36, FIRST_UID = 40000, ARRAY_TASKS = 25 };
+enum { USERS = 2000, ACCOUNTS = 200, FIRST_UID = 40000, ARRAY_TASKS = 25 };
 
 static void check(int status, const char *call)
 {
@@ -83,9 +82,7 @@ static void describe(job_desc_msg_t *job, int number)
 	job->account = account;
 	job->work_dir = folder;
 	job->std_out = output;
-	/* Only root may submit for others. */
-	job->user_id = getuid() ? getuid() : (uid_t) (FIRST_UID + user);
-	job->group_id = getuid() ? getgid() : job->user_id;
+	job->user_id = job->group_id = FIRST_UID + user;
 	job->time_limit = 1440 * (1 + rand() % 3);
 	job->min_nodes = job->max_nodes = job->num_tasks = 1;
 	job->bitflags |= JOB_NTASKS_SET | JOB_CPUS_SET;

@@ -12,8 +12,8 @@ use crate::report::{Report, spread};
 use crate::scrape::fetch;
 
 const ROUNDS: usize = 5;
-const WHOLE_ROUNDS: usize = 9;
-/// One whole load and the partial ones that follow it.
+const WHOLE_ROUNDS: usize = 3;
+/// One whole load and the partial ones that follow it, or one plan and the refreshes that keep it.
 const CYCLE: usize = 4;
 /// From one load that is forced although nothing changed to the next.
 const QUIET_CYCLE: usize = 10;
@@ -24,8 +24,15 @@ const SCHEDULING: &str =
 /// Four of these are two of the controller's saves.
 const PAUSE: Duration = Duration::from_millis(2500);
 
+const ON_DEMAND: &str = "--refresh-interval=0";
+/// Below the threshold for reuse, a table is always loaded whole.
+const ALWAYS_WHOLE: &str = "--refresh-interval=0 --refresh-reuse-above=1000000000";
+
 pub fn start_exporter(cluster: &Cluster, flags: &str) -> Exporter {
-    let binary = env::var("EXPORTER").unwrap_or(env!("CARGO_BIN_EXE_slurm-exporter").to_owned());
+    start_build(env!("CARGO_BIN_EXE_slurm-exporter"), cluster, flags)
+}
+
+fn start_build(binary: &str, cluster: &Cluster, flags: &str) -> Exporter {
     let builder = Exporter::builder(binary, cluster).args("--refresh-timeout=5m");
     let exporter = builder.args(flags).start();
     eventually("the first refresh", || {
@@ -39,13 +46,13 @@ struct Scraped(Exporter);
 
 impl Scraped {
     fn start(cluster: &Cluster) -> Self {
-        Self(start_exporter(cluster, "--refresh-interval=0"))
+        Self(start_exporter(cluster, ON_DEMAND))
     }
 
-    /// Above the threshold for reuse, a table is always loaded whole.
-    fn always_whole(cluster: &Cluster) -> Self {
-        let flags = "--refresh-interval=0 --refresh-reuse-above=1000000000";
-        Self(start_exporter(cluster, flags))
+    /// The build that `EXPORTER` names.
+    fn other(cluster: &Cluster, flags: &str) -> Option<Self> {
+        let binary = env::var("EXPORTER").ok()?;
+        Some(Self(start_build(&binary, cluster, flags)))
     }
 
     fn payer(&self) -> Payer {
@@ -75,16 +82,47 @@ impl Floor {
     }
 }
 
-fn side(rounds: &[[Cost; 2]], index: usize) -> Vec<Cost> {
+/// Ours, the floor's, and the other build's if there is one.
+type Round = [Cost; 3];
+
+fn take_turns(
+    cluster: &Cluster,
+    exporter: &Scraped,
+    floor: &mut Floor,
+    other: Option<&Scraped>,
+) -> Round {
+    [
+        exporter.round(cluster),
+        floor.round(cluster),
+        other.map_or_else(Cost::default, |other| other.round(cluster)),
+    ]
+}
+
+fn beside_the_other(what: &str, rounds: &[Round], report: &mut Report) {
+    let cpu = rounds
+        .iter()
+        .map(|[ours, _, other]| [ours.client, other.client]);
+    report.ratio(
+        &format!("{what}, to the other build's, s"),
+        &Vec::from_iter(cpu),
+        1.0,
+    );
+}
+
+fn side(rounds: &[Round], index: usize) -> Vec<Cost> {
     rounds.iter().map(|round| round[index]).collect()
 }
 
-fn figures(rounds: &[[Cost; 2]], figure: fn(Cost) -> f64) -> Vec<[f64; 2]> {
-    rounds.iter().map(|round| round.map(figure)).collect()
+fn figures(rounds: &[Round], figure: fn(Cost) -> f64) -> Vec<[f64; 2]> {
+    Vec::from_iter(
+        rounds
+            .iter()
+            .map(|&[ours, floor, _]| [ours, floor].map(figure)),
+    )
 }
 
-fn mean(rounds: &[[Cost; 2]]) -> [Cost; 2] {
-    [0, 1].map(|index| Cost::mean(&side(rounds, index)))
+fn mean(rounds: &[Round]) -> Round {
+    [0, 1, 2].map(|index| Cost::mean(&side(rounds, index)))
 }
 
 fn peak(payer: Payer) -> f64 {
@@ -99,18 +137,21 @@ pub fn whole_loads(
     report: &mut Report,
 ) -> [f64; 2] {
     let cluster = &big.cluster;
-    let (exporter, mut floor) = (Scraped::always_whole(cluster), Floor::start(cluster));
+    let exporter = Scraped(start_exporter(cluster, ALWAYS_WHOLE));
+    let (mut floor, other) = (Floor::start(cluster), Scraped::other(cluster, ALWAYS_WHOLE));
     let rounds = [(); WHOLE_ROUNDS].map(|()| {
-        big.change();
-        [exporter.round(cluster), floor.round(cluster)]
+        mean(&[(); CYCLE].map(|()| {
+            big.change();
+            take_turns(cluster, &exporter, &mut floor, other.as_ref())
+        }))
     });
     let cpu = figures(&rounds, |cost| cost.client);
     if let Some(target) = target {
-        report.ratio(
-            &format!("Exporter CPU, whole load, {shape}, s"),
-            &cpu,
-            target,
-        );
+        let what = format!("Exporter CPU, whole load, {shape}");
+        report.ratio(&format!("{what}, s"), &cpu, target);
+        if other.is_some() {
+            beside_the_other(&what, &rounds, report);
+        }
     }
     let page = exporter.0.scrape();
     eprintln!(
@@ -129,18 +170,39 @@ pub fn whole_loads(
 pub fn busy_and_quiet(big: &BigCluster, report: &mut Report) {
     let cluster = &big.cluster;
     let (exporter, mut floor) = (Scraped::start(cluster), Floor::start(cluster));
+    let other = Scraped::other(cluster, ON_DEMAND);
     let busy = [(); ROUNDS].map(|()| {
         mean(&[(); CYCLE].map(|()| {
             big.change_and_save();
-            [exporter.round(cluster), floor.round(cluster)]
+            take_turns(cluster, &exporter, &mut floor, other.as_ref())
         }))
     });
-    exporter.round(cluster);
+    take_turns(cluster, &exporter, &mut floor, other.as_ref());
+    let cycle = |each: &Scraped| Cost::mean(&[(); QUIET_CYCLE].map(|()| each.round(cluster)));
     let quiet = [(); ROUNDS].map(|()| {
-        let ours = Cost::mean(&[(); QUIET_CYCLE].map(|()| exporter.round(cluster)));
-        [ours, floor.round(cluster)]
+        let ours = cycle(&exporter);
+        [
+            ours,
+            floor.round(cluster),
+            other.as_ref().map_or_else(Cost::default, cycle),
+        ]
     });
+    if let Some(other) = &other {
+        beside_the_other("Exporter CPU, 20 jobs changing", &busy, report);
+        beside_the_other("Exporter CPU, quiet cluster", &quiet, report);
+        for (what, field) in [("Peak", "VmHWM"), ("Resting", "VmRSS")] {
+            let memory =
+                [&exporter, other].map(|each| each.payer().memory(field).unwrap_or(f64::NAN));
+            report.ratio(
+                &format!("{what} memory, to the other build's, MiB"),
+                &[memory],
+                1.0,
+            );
+        }
+    }
     let job_pages = crate::scrape::job_pages(&exporter.0);
+    let dry_runs = crate::scrape::dry_runs(&exporter.0);
+    let lists = crate::scrape::lists(&exporter.0);
 
     report.cost("**The floor**", &side(&busy, 1), floor.payer());
     report.cost(
@@ -159,7 +221,7 @@ pub fn busy_and_quiet(big: &BigCluster, report: &mut Report) {
     report.ratio(
         "Exporter CPU, quiet cluster, s",
         &figures(&quiet, |cost| cost.client),
-        0.25,
+        0.15,
     );
     report.ratio(
         "Controller CPU, quiet cluster, s",
@@ -174,6 +236,11 @@ pub fn busy_and_quiet(big: &BigCluster, report: &mut Report) {
         &[[resting, floor_peak]],
         0.35,
     );
+    let job_page = spread(job_pages.clone())[0];
+    for (what, times) in [("A dry run with options", dry_runs), ("A list", lists)] {
+        let rounds = Vec::from_iter(times.into_iter().map(|time| [time, job_page]));
+        report.ratio(&format!("{what}, to a job's page, ms"), &rounds, 10.0);
+    }
     let budget = |milliseconds| [milliseconds, 5.0];
     report.ratio(
         "A job's page, to 5 ms",

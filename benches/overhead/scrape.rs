@@ -10,7 +10,7 @@ use slurm_lab::{Cluster, Exporter, eventually};
 use crate::cluster::may_end;
 use crate::cost::{Cost, Payer};
 use crate::refreshes::start_exporter;
-use crate::report::Report;
+use crate::report::{Report, spread};
 
 /// Keeps its buffer from one request to the next, so that the client's own work stays small.
 #[derive(Default)]
@@ -137,4 +137,39 @@ pub fn job_pages(exporter: &Exporter) -> Vec<f64> {
     let page = |id| scraper.get(&format!("{}/jobs/{id}", exporter.url()), "identity");
     let jobs = (1..44_000).step_by(431);
     jobs.filter(|&job| !may_end(job)).map(page).collect()
+}
+
+/// Milliseconds for dry runs that do not start, and so search for options.
+pub fn dry_runs(exporter: &Exporter) -> Vec<f64> {
+    let mut scraper = Scraper::default();
+    let page = |nodes| {
+        let args = format!("-p+gpu+-N{nodes}+--gres%3Dgpu:8+-c32+--mem%3D400G+-t+2-0");
+        scraper.get(
+            &format!("{}/try?user=user{nodes}&args={args}", exporter.url()),
+            "identity",
+        )
+    };
+    (1..=100).map(page).collect()
+}
+
+pub const LISTS: [&str; 9] = [
+    "jobs",
+    "jobs?state=pending&page=40",
+    "jobs?cause=capacity&partition=gpu",
+    "jobs?user=user7",
+    "jobs?account=project7",
+    "jobs?node=n0007",
+    "jobs?q=experiment-77",
+    "nodes",
+    "nodes?partition=gpu&q=n07",
+];
+
+/// Milliseconds for each kind of list, as the median of five requests.
+pub fn lists(exporter: &Exporter) -> Vec<f64> {
+    let mut scraper = Scraper::default();
+    let list = |route| {
+        let url = format!("{}/{route}", exporter.url());
+        spread([(); 5].map(|()| scraper.get(&url, "identity")))[0]
+    };
+    LISTS.map(list).into()
 }

@@ -31,8 +31,14 @@ fn main() -> ExitCode {
         .default_flag("web.listen-address", "127.0.0.1:9341")
         .default_flag("refresh-interval", "2s")
         .default_flag("collector.efficiency.interval", "10s")
+        .default_flag("collector.priority.interval", "10s")
+        .env("SLURM_EXPORTER_COLLECTOR_PRIORITY", "true")
         .env("SLURM_EXPORTER_COLLECTOR_EFFICIENCY", "true")
         .args(args.collect::<Vec<_>>());
+    // This slurmdbd does not tell that nothing is private.
+    if Release::installed() >= Release(26, 5) {
+        builder = builder.default_flag("web.expose-private-data", "true");
+    }
     for (name, value) in env::vars_os() {
         if name.as_encoded_bytes().starts_with(b"SLURM_EXPORTER_") {
             builder = builder.env(name, value);

@@ -82,8 +82,13 @@ impl Browser {
     /// Submits the page's first form with `text` in its field, and returns the next page's text.
     #[track_caller]
     pub fn submit(&mut self, text: &str) -> String {
+        self.submit_form(0, text)
+    }
+
+    /// The same for any form of the page, the first being 0.
+    pub fn submit_form(&mut self, form: usize, text: &str) -> String {
         let script = format!(
-            "document.forms[0].elements[0].value = {}; document.forms[0].requestSubmit()",
+            "document.forms[{form}].elements[0].value = {}; document.forms[{form}].requestSubmit()",
             json!(text)
         );
         self.navigate(|browser| drop(browser.evaluate(&script)))

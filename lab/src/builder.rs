@@ -12,6 +12,7 @@ pub struct ClusterBuilder {
     pub(crate) accounting: bool,
     pub(crate) backup: bool,
     pub(crate) own_clock: bool,
+    pub(crate) users: u32,
 }
 
 impl ClusterBuilder {
@@ -22,7 +23,15 @@ impl ClusterBuilder {
             accounting: false,
             backup: false,
             own_clock: false,
+            users: 0,
         }
+    }
+
+    /// Makes up so many users, whom only the cluster's programs know. `user0` has the uid
+    /// [`FIRST_MADE_UP_UID`](crate::FIRST_MADE_UP_UID), and so on.
+    pub fn users(mut self, count: u32) -> Self {
+        self.users = count;
+        self
     }
 
     /// Adds simulated nodes: a node line without its `NodeName=`, such as `n[1-4] Gres=gpu:2`.

@@ -206,7 +206,7 @@ impl Cluster {
 
     pub(crate) fn launch(plan: ClusterBuilder) -> Self {
         let mut config = plan.config;
-        let site = Arc::new(Site::new(plan.backup, plan.own_clock));
+        let site = Arc::new(Site::new(plan.backup, plan.own_clock, plan.users));
         let admin = Client::new(Arc::clone(&site));
         let simulated = SimulatedNodes::start(&site);
         config.settle(&site, simulated.port());

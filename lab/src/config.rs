@@ -26,6 +26,7 @@ const RECORD_KEYS: [&str; 5] = [
     "SlurmctldHost",
 ];
 
+/// Without `bf_max_time`, backfill would cut short each pass that runs into the next second.
 const DEFAULTS: &str = "
     ClusterName=lab
     AuthType=auth/munge
@@ -38,7 +39,7 @@ const DEFAULTS: &str = "
     SelectTypeParameters=CR_Core_Memory
     DefMemPerCPU=100
     GresTypes=gpu
-    SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
+    SchedulerParameters=sched_interval=1,bf_interval=1,bf_max_time=60,batch_sched_delay=0
     SlurmctldTimeout=10
     SlurmdTimeout=0
     SlurmdParameters=config_overrides

@@ -11,8 +11,14 @@ pub struct Response {
 
 /// Fails if nothing answers, or if the body is not UTF-8.
 pub fn get(url: &str) -> Result<Response, String> {
+    get_with(url, &[])
+}
+
+/// The same, with these headers.
+pub fn get_with(url: &str, headers: &[(&str, &str)]) -> Result<Response, String> {
     let fail = |error| format!("GET {url}: {error}");
     let response = minreq::get(url)
+        .with_headers(headers.iter().copied())
         .with_timeout(patience().as_secs())
         .send()
         .map_err(fail)?;

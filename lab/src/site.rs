@@ -1,6 +1,7 @@
 //! Where a cluster lives: its folder, ports and host names.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::net::{Ipv4Addr, ToSocketAddrs};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::symlink;
@@ -55,6 +56,8 @@ impl Port {
     }
 }
 
+pub const FIRST_MADE_UP_UID: u32 = 40_000;
+
 pub(crate) struct Site {
     /// One munged for each uid that an ordinary user poses as.
     pub alias_munged: Mutex<BTreeMap<u32, Daemon>>,
@@ -63,11 +66,12 @@ pub(crate) struct Site {
     pub controllers: Vec<String>,
     pub slurmctld_port: Port,
     pub slurmdbd_port: Port,
+    has_users: bool,
 }
 
 impl Site {
     /// A lone controller has this machine's name, so programs beside it need no disguise.
-    pub fn new(with_backup: bool, own_clock: bool) -> Self {
+    pub fn new(with_backup: bool, own_clock: bool, users: u32) -> Self {
         let controllers = if with_backup {
             vec!["ctl0".to_owned(), "ctl1".to_owned()]
         } else {
@@ -80,6 +84,13 @@ impl Site {
         hosts += &format!("127.0.0.1 {}\n127.0.0.1 {OTHER_HOST}\n", machine().name);
         let sandbox = Sandbox::new();
         sandbox.write("hosts", hosts);
+        if users > 0 {
+            let mut passwd = fs::read_to_string("/etc/passwd").expect("cannot read /etc/passwd");
+            for (number, uid) in (FIRST_MADE_UP_UID..FIRST_MADE_UP_UID + users).enumerate() {
+                passwd += &format!("user{number}:x:{uid}:{uid}::/:/bin/false\n");
+            }
+            sandbox.write("passwd", passwd);
+        }
         sandbox.folder("work", 0o1777);
         let devices = sandbox.folder("dev", 0o755);
         for index in 0..DEVICES {
@@ -92,6 +103,7 @@ impl Site {
             controllers,
             slurmctld_port: Port::reserve(),
             slurmdbd_port: Port::reserve(),
+            has_users: users > 0,
         }
     }
 
@@ -114,7 +126,12 @@ impl Site {
         let name = self.host_name(host);
         let is_this_machine = self.controllers.len() == 1 && host != Host::Other;
         let mut libraries = Vec::new();
-        if !(is_this_machine && machine().resolves_to_localhost) {
+        if self.has_users {
+            command
+                .env("NSS_WRAPPER_PASSWD", self.path("passwd"))
+                .env("NSS_WRAPPER_GROUP", "/etc/group");
+        }
+        if self.has_users || !(is_this_machine && machine().resolves_to_localhost) {
             require_nss_wrapper();
             libraries.push(NSS_WRAPPER.to_owned());
             command

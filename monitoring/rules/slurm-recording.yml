@@ -33,16 +33,6 @@ groups:
           sum by (cluster, scheduler) (rate(slurm_scheduler_cycle_duration_seconds_sum[10m]))
           / (sum by (cluster, scheduler) (rate(slurm_scheduler_cycle_duration_seconds_count[10m])) > 0)
 
-      # Nodes on which at least three runs in a row have failed, the last within the hour.
-      - record: cluster_partition_node:slurm_job_failure_streak:recent
-        expr: |
-          max by (cluster, partition, node_name) (slurm_node_partition)
-          * on (cluster, node_name) group_left () max by (cluster, node_name) (
-            slurm_node_job_failure_streak >= 3
-            unless slurm_node_job_failure_streak == slurm_node_job_failure_streak offset 1h
-            unless on (cluster, node_name) slurm_node_info{state_is_drain="true"}
-          )
-
       # The owner of a budget is in either `account` or `qos`.
       - record: cluster_owner:slurm_budget_used_seconds:max
         expr: |
@@ -70,7 +60,7 @@ groups:
       # With MIG, Slurm numbers a node's instances and DCGM its GPUs, so such nodes are left out.
       - record: host_gpu:dcgm_gpu_utilization:ratio
         expr: |
-          max by (cluster, host, gpu, UUID) (
+          max by (cluster, host, gpu, UUID, DCGM_FI_DEV_MINOR_NUMBER, slurm_gpu_order) (
             label_replace(
               label_join(
                 DCGM_FI_DEV_GPU_UTIL <= 100 unless on (cluster, instance) DCGM_FI_DEV_FB_USED{GPU_I_ID!=""},
@@ -89,6 +79,24 @@ groups:
           )
           or on (host, gpu, UUID) host_gpu:dcgm_gpu_utilization:ratio
 
+      # The same by Slurm's index, where that is certain. DCGM counts in the order of the PCI bus. Slurm
+      # does so with AutoDetect=nvml, and otherwise goes by the device file, whose number is the minor
+      # number. DCGM's `device` label is no help, because it only repeats `gpu`.
+      - record: cluster_host_gpu:dcgm_gpu_utilization:by_slurm_index
+        expr: |
+          max by (cluster, host, gpu) (
+            cluster_host_gpu:dcgm_gpu_utilization:ratio{slurm_gpu_order="bus"}
+            or label_replace(
+              cluster_host_gpu:dcgm_gpu_utilization:ratio{slurm_gpu_order="file", DCGM_FI_DEV_MINOR_NUMBER!=""},
+              "gpu", "$1", "DCGM_FI_DEV_MINOR_NUMBER", "(.+)"
+            )
+            or cluster_host_gpu:dcgm_gpu_utilization:ratio and label_replace(
+              cluster_host_gpu:dcgm_gpu_utilization:ratio{DCGM_FI_DEV_MINOR_NUMBER!=""},
+              "gpu", "$1", "DCGM_FI_DEV_MINOR_NUMBER", "(.+)"
+            )
+          )
+
+      # The order does not matter to a job that holds all of a node's GPUs.
       # Where Slurm and DCGM count different numbers of GPUs, their indexes need not agree.
       # A job that has no slurm_job_info is kept, without a user or an account.
       - record: cluster_job_node_gpu:slurm_gpu_utilization:ratio
@@ -96,7 +104,14 @@ groups:
           max by (cluster, job_id, node_name, gpu, model) (
             label_replace(slurm_job_gpu, "host", "$1", "node_name", "([^.]+).*")
             * on (cluster, host, gpu) group_left () (
-              max by (cluster, host, gpu) (cluster_host_gpu:dcgm_gpu_utilization:ratio)
+              (
+                cluster_host_gpu:dcgm_gpu_utilization:by_slurm_index
+                or max by (cluster, host, gpu) (cluster_host_gpu:dcgm_gpu_utilization:ratio)
+                and on (cluster, host) (
+                  count by (cluster, instance, host, job_id) (label_replace(slurm_job_gpu, "host", "$1", "node_name", "([^.]+).*"))
+                  == on (cluster, host) group_left () count by (cluster, host) (cluster_host_gpu:dcgm_gpu_utilization:ratio)
+                )
+              )
               unless on (cluster, host)
               count by (cluster, host) (cluster_host_gpu:dcgm_gpu_utilization:ratio) != cluster_host:slurm_gpus:max
             )

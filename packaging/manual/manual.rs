@@ -14,7 +14,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut command = slurm_exporter::cli::command();
     let mut out = io::stdout().lock();
     if wanted == "man" {
-        Man::new(command)
+        // A universal package has one page for all its releases of Slurm.
+        Man::new(command.version(env!("CARGO_PKG_VERSION")))
             .source(format!("{NAME} {}", env!("CARGO_PKG_VERSION")))
             .render(&mut out)?;
         out.write_all(include_bytes!("ending.roff"))?;

@@ -69,7 +69,7 @@ impl Version {
         Ok(known.is_none().then(|| {
             format!(
                 "Slurm {self} is newer than {}, the last release that was checked. Run the test \
-                 suite before you trust its numbers; see docs/releases.md.",
+                 suite before you trust its numbers; see docs/install.md.",
                 name(newest)
             )
         }))

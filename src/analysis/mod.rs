@@ -1,19 +1,16 @@
-//! What follows from one snapshot.
+//! What follows from one snapshot. One function, [`Scheduler::evaluate`], decides whether a request
+//! can start. Everything in [`answers`] reads its verdicts.
+//!
+//! [`Scheduler::evaluate`]: evaluate::Scheduler::evaluate
 
-pub mod capacity;
-pub mod causes;
-pub mod demand;
-pub mod diagnosis;
-pub mod explain;
-pub mod fairshare;
-pub mod fit;
-pub mod limits;
-pub mod pending;
-pub mod plan;
-pub mod preemptible;
+pub mod answers;
+pub mod cluster;
+pub mod evaluate;
+pub mod ids;
+pub mod place;
 pub mod queue;
-pub mod requests;
-pub mod shortfall;
-pub mod startable;
+pub mod request;
+pub mod rules;
+pub mod trial;
+pub mod verdict;
 pub mod view;
-pub mod waste;

@@ -5,27 +5,46 @@
 
 use std::any::{Any, TypeId};
 use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use strum::IntoEnumIterator;
 
 use crate::model::accounting::Accounting;
 use crate::model::config::{Config, Controller};
+use crate::model::history::History;
 use crate::model::job::table::Jobs;
 use crate::model::license::License;
 use crate::model::node::Nodes;
 use crate::model::partition::Partition;
+use crate::model::priority::Priorities;
+use crate::model::purchasing::Purchasing;
 use crate::model::reservation::Reservation;
 use crate::model::run::JobGpus;
 use crate::model::snapshot::{Snapshot, Source, UserNames};
 use crate::model::statistics::Statistics;
+use crate::model::topology::Topologies;
 
 /// Something that follows from a snapshot. [`View::derived`] works it out when it is first asked
 /// for, and keeps it for as long as its inputs stay the same.
 pub trait Derived: Sized + Send + Sync + 'static {
     /// `None` if a source that it needs was not read.
     fn derive(view: &View<'_>) -> Option<Self>;
+
+    /// For a result that may outlast a change of its inputs: whether it does.
+    const STILL_SERVES: Option<StillServes<Self>> = None;
+}
+
+pub type StillServes<T> = fn(&T, &View<'_>, Made) -> bool;
+
+/// When a result was worked out.
+#[derive(Clone, Copy)]
+pub struct Made {
+    pub time: i64,
+    /// Of the refreshes since, those that changed its inputs.
+    pub refreshes_ago: u32,
 }
 
 /// What was read through a view.
@@ -34,7 +53,11 @@ pub struct Inputs {
     /// A bit for each [`Source`].
     sources: u32,
     user_names: bool,
-    clock: bool,
+    /// The times from which, and before which, the clock gives the same answers.
+    since: Option<i64>,
+    until: Option<i64>,
+    /// Whether an analysis panicked, and so gave `None`.
+    pub has_panicked: bool,
 }
 
 impl Inputs {
@@ -53,32 +76,48 @@ impl Inputs {
         let (old, new) = (&old.snapshot, &new.snapshot);
         self.sources().all(|source| old.shares(new, source))
             && (!self.user_names || Arc::ptr_eq(&old.users, &new.users))
-            && (!self.clock || old.time == new.time)
+            && self.since.is_none_or(|since| since <= new.time)
+            && self.until.is_none_or(|until| new.time < until)
     }
 }
 
-type Slot = Arc<OnceLock<(Option<Arc<dyn Any + Send + Sync>>, Inputs)>>;
+#[derive(Clone)]
+struct Kept {
+    value: Option<Arc<dyn Any + Send + Sync>>,
+    inputs: Inputs,
+    /// Only for a result that may outlast its inputs.
+    made: Option<Made>,
+}
+
+type Slot = Arc<OnceLock<Kept>>;
 
 /// A snapshot, with whatever has been derived from it so far.
 #[derive(Default)]
 pub struct Analysis {
     snapshot: Snapshot,
+    taken: Option<Instant>,
     derived: Mutex<HashMap<TypeId, Slot>>,
+    /// The results whose inputs have just changed, but which may still serve.
+    outdated: HashMap<TypeId, Kept>,
 }
 
 impl Analysis {
     /// The next refresh's analysis, which inherits each result that still holds.
     pub fn followed_by(&self, snapshot: Snapshot) -> Self {
-        let next = Self {
+        let mut next = Self {
             snapshot,
+            taken: Some(Instant::now()),
             ..Self::default()
         };
-        let mut inherited = self.slots().clone();
-        inherited.retain(|_, slot| {
-            slot.get()
-                .is_some_and(|(_, inputs)| inputs.are_the_same_in(self, &next))
-        });
-        *next.slots() = inherited;
+        for (&id, slot) in self.slots().iter() {
+            match slot.get() {
+                Some(kept) if kept.inputs.are_the_same_in(self, &next) => {
+                    next.slots().insert(id, Arc::clone(slot));
+                }
+                Some(kept) if kept.made.is_some() => _ = next.outdated.insert(id, kept.clone()),
+                _ => {}
+            }
+        }
         next
     }
 
@@ -145,6 +184,20 @@ impl<'a> View<'a> {
         self.read(Source::JobGpus).job_gpus.as_deref()
     }
 
+    pub fn topology(&self) -> Option<&'a Topologies> {
+        self.read(Source::Topology).topology.as_deref()
+    }
+
+    pub fn priorities(&self) -> Option<&'a Priorities> {
+        self.read(Source::Priorities).priorities.as_deref()
+    }
+
+    /// It can change at any refresh.
+    pub fn history(&self) -> Option<&'a History> {
+        self.now();
+        self.analysis.snapshot.history.as_deref()
+    }
+
     pub fn users(&self) -> &'a UserNames {
         self.note(Inputs {
             user_names: true,
@@ -153,25 +206,75 @@ impl<'a> View<'a> {
         &self.analysis.snapshot.users
     }
 
-    /// The controller's time. What depends on it is made again at every refresh, so ask only when
-    /// the answer matters.
+    pub fn purchasing(&self) -> &'a Purchasing {
+        &self.analysis.snapshot.purchasing
+    }
+
+    /// The controller's time. What depends on it is made again at every refresh, so prefer
+    /// [`Self::has_passed`].
     pub fn now(&self) -> i64 {
+        let now = self.analysis.snapshot.time;
+        self.has_passed(now);
+        self.has_passed(now + 1);
+        now
+    }
+
+    /// What depends on the answer is made again only when that changes.
+    pub fn has_passed(&self, time: i64) -> bool {
+        let has_passed = time <= self.analysis.snapshot.time;
         self.note(Inputs {
-            clock: true,
+            since: has_passed.then_some(time),
+            until: (!has_passed).then_some(time),
             ..Inputs::default()
         });
-        self.analysis.snapshot.time
+        has_passed
     }
 
     pub fn derived<T: Derived>(&self) -> Option<Arc<T>> {
         let slot = Arc::clone(self.analysis.slots().entry(TypeId::of::<T>()).or_default());
-        let (value, inputs) = slot.get_or_init(|| {
-            let view = self.analysis.view();
-            let value = T::derive(&view).map(|value| Arc::new(value) as _);
-            (value, view.inputs())
+        let kept = slot.get_or_init(|| {
+            (self.analysis.view().keep::<T>()).unwrap_or_else(|| self.analysis.view().derive::<T>())
         });
-        self.note(*inputs);
-        value.clone()?.downcast().ok()
+        self.note(kept.inputs);
+        kept.value.clone()?.downcast().ok()
+    }
+
+    /// The age of the snapshot for which a result holds. `None` unless it has been worked out.
+    pub fn age<T: Derived>(&self) -> Option<Duration> {
+        let (analysis, slots) = (self.analysis, self.analysis.slots());
+        let kept = slots.get(&TypeId::of::<T>())?.get()?;
+        let outlasted = kept.made.filter(|made| made.refreshes_ago > 0);
+        let seconds = outlasted.map_or(0, |made| analysis.snapshot.time.abs_diff(made.time));
+        let age = analysis.taken?.elapsed() + Duration::from_secs(seconds);
+        kept.value.is_some().then_some(age)
+    }
+
+    fn keep<T: Derived>(&self) -> Option<Kept> {
+        let old = self.analysis.outdated.get(&TypeId::of::<T>())?;
+        let mut made = old.made?;
+        made.refreshes_ago = made.refreshes_ago.saturating_add(1);
+        T::STILL_SERVES?(old.value.as_ref()?.downcast_ref()?, self, made).then(|| Kept {
+            value: old.value.clone(),
+            inputs: self.inputs(),
+            made: Some(made),
+        })
+    }
+
+    fn derive<T: Derived>(&self) -> Kept {
+        // It only reads the snapshot, so a panic leaves nothing half changed.
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| T::derive(self)));
+        self.note(Inputs {
+            has_panicked: outcome.is_err(),
+            ..Inputs::default()
+        });
+        Kept {
+            value: outcome.ok().flatten().map(|value| Arc::new(value) as _),
+            inputs: self.inputs(),
+            made: T::STILL_SERVES.map(|_| Made {
+                time: self.analysis.snapshot.time,
+                refreshes_ago: 0,
+            }),
+        }
     }
 
     pub fn inputs(&self) -> Inputs {
@@ -188,7 +291,9 @@ impl<'a> View<'a> {
         self.inputs.set(Inputs {
             sources: known.sources | more.sources,
             user_names: known.user_names || more.user_names,
-            clock: known.clock || more.clock,
+            since: known.since.max(more.since),
+            until: known.until.into_iter().chain(more.until).min(),
+            has_panicked: known.has_panicked || more.has_panicked,
         });
     }
 }

@@ -8,6 +8,7 @@ use log::LevelFilter;
 use strum::{IntoEnumIterator, VariantNames};
 
 use super::values::Word;
+use super::variables::variable;
 use super::{peers, values};
 use crate::metrics::compat::Profile;
 use crate::metrics::{COLLECTORS, Collector};
@@ -50,6 +51,16 @@ fn general() -> impl IntoIterator<Item = Arg> {
             "TLS, client certificates and basic auth, in the Prometheus exporter-toolkit format",
         )
         .value_parser(value_parser!(PathBuf)),
+        switch(
+            "web.expose-private-data",
+            "Show what Slurm's PrivateData hides to readers without a password or client certificate too",
+        ),
+        option(
+            "web.user-header",
+            "NAME",
+            "Where a request with credentials has this header, show only what Slurm shows the user whom it names",
+        )
+        .value_parser(values::header_name),
         switch(
             "once",
             "Read Slurm once, print the page and exit; non-zero if Slurm could not be read",
@@ -94,6 +105,7 @@ fn refresh() -> impl IntoIterator<Item = Arg> {
         option("refresh-reuse-above", "RECORDS", "With more jobs or nodes than this, load them only when Slurm says that they changed, and on every tenth refresh")
             .value_parser(values::count)
             .default_value("1000"),
+        switch("force-statistics", "Ask for statistics even on Slurm 25.05.8, 25.11.5 and 25.11.6, whose controller that can crash"),
         switch("refresh-partial", "").hide(true),
         switch("no-refresh-partial", "Always load such a job table whole. Otherwise, from Slurm 23.11, three refreshes in four load only the jobs whose state changed"),
     ]
@@ -117,6 +129,18 @@ fn collectors() -> impl IntoIterator<Item = Arg> {
         option("collector.efficiency.interval", "DURATION", "How often the efficiency collector asks slurmdbd for ended jobs")
             .value_parser(values::timeout)
             .default_value("5m"),
+        option("collector.priority.interval", "DURATION", "How often the priority collector asks the controller, which delays scheduling while it answers")
+            .value_parser(values::timeout)
+            .default_value("5m"),
+        option("node-class.cost", "CLASS=PRICE,...", "What a node of each class costs. The plan never adds a class that is left out. By default a node costs its shares of the cluster's CPUs, memory and GPUs")
+            .value_parser(values::prices)
+            .action(ArgAction::Append),
+        option("plan.ignore-partitions", "PARTITIONS", "Leave the jobs of these comma-separated partitions out of the plan and the shortfall")
+            .value_delimiter(',')
+            .action(ArgAction::Append),
+        option("plan.ignore-qos", "QOS", "Leave the jobs with these comma-separated QOS out of the plan and the shortfall")
+            .value_delimiter(',')
+            .action(ArgAction::Append),
         option("node-class.features", "FEATURES", "Name a node's class after the first of these comma-separated features that it has")
             .value_delimiter(',')
             .action(ArgAction::Append),
@@ -139,13 +163,6 @@ fn collectors() -> impl IntoIterator<Item = Arg> {
         ]
     });
     options.into_iter().chain(switches)
-}
-
-pub fn variable(flag: &str) -> String {
-    format!(
-        "SLURM_EXPORTER_{}",
-        flag.to_uppercase().replace(['.', '-'], "_")
-    )
 }
 
 fn flag(name: &str, help: &str) -> Arg {

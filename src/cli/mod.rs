@@ -3,8 +3,10 @@
 mod flags;
 mod peers;
 mod values;
+mod variables;
 
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -16,6 +18,7 @@ pub use flags::command;
 
 use crate::metrics::COLLECTORS;
 use crate::metrics::compat::Profile;
+use crate::model::purchasing::Purchasing;
 use crate::process::Timing;
 use crate::settings::Settings;
 
@@ -34,6 +37,7 @@ fn parse(args: impl Iterator<Item = OsString>) -> Result<ArgMatches, clap::Error
         .mut_args(ignore_empty_variable)
         .try_get_matches_from(&translated.args)?;
     translated.check(&profiles(&matches)).map_err(refuse)?;
+    variables::check(&command(), std::env::vars_os()).map_err(refuse)?;
     Ok(matches)
 }
 
@@ -57,7 +61,7 @@ fn exit(error: &clap::Error) -> ! {
     // clap names the flag even when the value came from its variable.
     if let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg) {
         let name = flag.trim_start_matches('-').split([' ', '[', '=']).next();
-        let variable = flags::variable(name.unwrap_or_default());
+        let variable = variables::variable(name.unwrap_or_default());
         if let Some(value) = std::env::var_os(&variable) {
             eprintln!("The environment sets {variable} to {value:?}.");
         }
@@ -77,32 +81,41 @@ fn read(matches: &ArgMatches) -> Settings {
     });
     let profiles = profiles(matches);
     let compat = (profiles.iter()).flat_map(|profile| profile.collectors(&profiles));
-    let features = matches
-        .get_many::<String>("node-class.features")
-        .into_iter()
-        .flatten();
+    let names = |flag: &str| {
+        let all = matches.get_many::<String>(flag).into_iter().flatten();
+        Vec::from_iter(
+            all.map(|name| name.trim().to_owned())
+                .filter(|name| !name.is_empty()),
+        )
+    };
+    let prices = matches.get_many::<Vec<(String, f64)>>("node-class.cost");
     Settings {
         listen_address: defaulted(matches, "web.listen-address"),
         systemd_socket: matches.get_one("web.systemd-socket") == Some(&true),
         web_config: matches.get_one("web.config.file").cloned(),
+        expose_private_data: matches.get_one("web.expose-private-data") == Some(&true),
+        user_header: matches.get_one("web.user-header").cloned(),
         timing: Timing {
             interval,
             timeout,
             stuck_timeout: stuck_timeout.unwrap_or((10 * timeout).max(MIN_DEFAULT_STUCK_TIMEOUT)),
             max_duty: defaulted(matches, "refresh-max-duty"),
-            is_rate_limited: false,
         },
         reuse_above: defaulted(matches, "refresh-reuse-above"),
         partial_loads: switch(matches, "refresh-partial").unwrap_or(true),
+        forces_statistics: matches.get_one("force-statistics") == Some(&true),
         collectors: collectors.chain(compat).collect(),
         with_mail: profiles.contains(&Profile::Nebius),
         job_limit: defaulted(matches, "collector.job.limit"),
         series_limit: defaulted(matches, "series-limit"),
         efficiency_interval: defaulted(matches, "collector.efficiency.interval"),
-        class_features: features
-            .map(|name| name.trim().to_owned())
-            .filter(|name| !name.is_empty())
-            .collect(),
+        priority_interval: defaulted(matches, "collector.priority.interval"),
+        class_features: names("node-class.features"),
+        purchasing: Arc::new(Purchasing {
+            prices: prices.into_iter().flatten().flatten().cloned().collect(),
+            ignored_partitions: names("plan.ignore-partitions"),
+            ignored_qos: names("plan.ignore-qos"),
+        }),
         leader_only: switch(matches, "leader-only").unwrap_or(true),
         once: matches.get_one("once") == Some(&true),
         log_level: defaulted(matches, "log.level"),
@@ -182,7 +195,7 @@ mod tests {
     #[test]
     fn every_flag_has_a_variable() {
         for flag in command().get_arguments() {
-            let expected = flags::variable(flag.get_long().unwrap());
+            let expected = variables::variable(flag.get_long().unwrap());
             assert_eq!(flag.get_env().unwrap(), expected.as_str());
         }
     }

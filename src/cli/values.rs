@@ -31,6 +31,29 @@ impl<P: TypedValueParser> TypedValueParser for Word<P> {
     }
 }
 
+/// `64c-250g=1,128c-1000g-8xh100=12.5`
+pub fn prices(text: &str) -> Result<Vec<(String, f64)>, String> {
+    let price = |item: &str| {
+        let (class, price) = (item
+            .rsplit_once('=')
+            .filter(|(class, _)| !class.trim().is_empty()))
+        .ok_or_else(|| {
+            format!("{item:?} is not CLASS=PRICE. A price has no commas: write 1200.5")
+        })?;
+        match price.trim().parse::<f64>() {
+            Ok(price) if price > 0.0 && price.is_finite() => Ok((class.trim().to_owned(), price)),
+            _ => Err(format!(
+                "the price of {} must be a bare number above 0, not {price:?}",
+                class.trim()
+            )),
+        }
+    };
+    text.split(',')
+        .filter(|item| !item.trim().is_empty())
+        .map(price)
+        .collect()
+}
+
 /// A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let text = text.trim();
@@ -64,6 +87,15 @@ pub fn count(text: &str) -> Result<usize, String> {
     text.trim()
         .parse()
         .map_err(|_| "write a whole number, 0 or more, such as 10000".to_owned())
+}
+
+pub fn header_name(text: &str) -> Result<String, String> {
+    let name = text.trim().trim_end_matches(':');
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    match !name.is_empty() && name.chars().all(is_allowed) {
+        true => Ok(name.to_owned()),
+        false => Err("write a header's name alone, such as X-Remote-User".to_owned()),
+    }
 }
 
 /// A count of which 0 means no limit.

@@ -2,6 +2,9 @@
 
 use strum::IntoStaticStr;
 
+use super::labels;
+use crate::model::privacy::PrivateData;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
@@ -63,6 +66,10 @@ pub struct Family<const N: usize> {
     pub example: &'static str,
     /// A useful PromQL expression.
     pub query: &'static str,
+    /// Values of `PrivateData` under which Slurm still shows this, whatever its labels suggest.
+    pub public_despite: PrivateData,
+    /// A label that is incidental to the family. When it is private, only its value is withheld.
+    pub incidental_label: Option<&'static str>,
 }
 
 impl<const N: usize> Family<N> {
@@ -74,6 +81,8 @@ impl<const N: usize> Family<N> {
         help: "",
         example: "1",
         query: "",
+        public_despite: PrivateData::NONE,
+        incidental_label: None,
     };
     pub const COUNTER: Self = Self {
         kind: Kind::Counter,
@@ -83,6 +92,15 @@ impl<const N: usize> Family<N> {
         kind: Kind::Histogram,
         ..Self::GAUGE
     };
+
+    /// The values of `PrivateData` of which any one withholds the family.
+    pub fn hidden_by(&self, scope: Option<Scope>) -> PrivateData {
+        let all = scope.and_then(Scope::label).into_iter().chain(self.labels);
+        let essential = all.filter(|&(label, _)| Some(label) != self.incidental_label);
+        let kinds =
+            essential.map(|(label, _)| labels::hidden_by(label).unwrap_or(PrivateData::all()));
+        PrivateData::from_iter(kinds) - self.public_despite
+    }
 }
 
 /// A [`Family`] whatever its number of labels, for the catalogue and its tests.

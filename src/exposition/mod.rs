@@ -5,6 +5,8 @@
 
 mod family;
 mod histogram;
+pub mod labels;
+mod text;
 mod value;
 mod writer;
 
@@ -12,5 +14,6 @@ mod writer;
 pub use family::Kind;
 pub use family::{Declaration, Declares, Family, Label, Scope};
 pub use histogram::Histogram;
+pub use text::{Omitted, PrivateSpans, Text};
 pub use value::Value;
-pub use writer::{Omitted, Writer};
+pub use writer::Writer;

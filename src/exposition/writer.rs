@@ -1,15 +1,14 @@
 //! Escapes and writes samples, and keeps each family within the series limit.
 
 use super::value::number;
-use super::{Family, Histogram, Label, Scope, Value};
-
-/// The families that were cut, each with the number of series that it lost.
-pub type Omitted = Vec<(String, u64)>;
+use super::{Family, Histogram, Label, Omitted, PrivateSpans, Scope, Text, Value, labels};
+use crate::model::privacy::PrivateData;
 
 pub struct Writer {
     text: Vec<u8>,
     series_limit: usize,
     omitted: Omitted,
+    private: PrivateSpans,
 }
 
 impl Default for Writer {
@@ -25,6 +24,7 @@ impl Writer {
             text,
             series_limit,
             omitted: Omitted::new(),
+            private: PrivateSpans::default(),
         }
     }
 
@@ -32,8 +32,12 @@ impl Writer {
         self.text
     }
 
-    pub fn finish(self) -> (Vec<u8>, Omitted) {
-        (self.text, self.omitted)
+    pub fn finish(self) -> Text {
+        Text {
+            bytes: self.text,
+            omitted: self.omitted,
+            private: self.private,
+        }
     }
 
     /// Begins a family. One without samples leaves no trace.
@@ -129,6 +133,10 @@ struct Lines<'a> {
     /// The length of the text and `written`, where the series that stand or fall together began.
     group: (usize, usize),
     is_cut: bool,
+    /// The place of the family's own among the private spans.
+    span: usize,
+    /// The place of the incidental label among the `openings`, and what hides its value.
+    incidental: Option<(usize, PrivateData)>,
 }
 
 impl<'a> Lines<'a> {
@@ -144,7 +152,18 @@ impl<'a> Lines<'a> {
         let opening = |(place, (label, _)): (usize, Label)| {
             format!("{}{label}=\"", if place == 0 { "{" } else { "\"," })
         };
+        let incidental = family.incidental_label.and_then(|wanted| {
+            let place = labels.clone().position(|(label, _)| label == wanted)?;
+            Some((
+                place,
+                labels::hidden_by(wanted).unwrap_or(PrivateData::all()),
+            ))
+        });
+        let start = out.text.len();
+        out.private.0.push((start..start, family.hidden_by(scope)));
         Self {
+            span: out.private.0.len() - 1,
+            incidental,
             header: format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"),
             name,
             openings: labels.enumerate().map(opening).collect(),
@@ -173,6 +192,8 @@ impl<'a> Lines<'a> {
         if !std::mem::replace(&mut self.is_cut, true) {
             let (length, written) = self.group;
             self.out.text.truncate(length);
+            self.out.private.0[self.span].0.end = length;
+            self.out.private.0.retain(|(span, _)| span.end <= length);
             let withdrawn = (self.written - written) as u64;
             self.out.omitted.push((self.name.clone(), withdrawn));
         }
@@ -212,9 +233,17 @@ impl<'a> Lines<'a> {
         text.extend_from_slice(self.name.as_bytes());
         text.extend_from_slice(suffix.as_bytes());
         let mut labelled = false;
-        for (opening, value) in self.openings.iter().zip(owner.iter().chain(labels)) {
+        let values = owner.iter().chain(labels);
+        for (place, (opening, value)) in self.openings.iter().zip(values).enumerate() {
             text.extend_from_slice(opening.as_bytes());
+            let start = text.len();
             escape(text, value);
+            match self.incidental {
+                Some((incidental, kinds)) if incidental == place && !value.is_empty() => {
+                    self.out.private.0.push((start..text.len(), kinds));
+                }
+                _ => {}
+            }
             labelled = true;
         }
         if let Some(bound) = bound {
@@ -225,6 +254,7 @@ impl<'a> Lines<'a> {
         text.extend_from_slice(if labelled { b"\"} " } else { b" " });
         number(text, value);
         text.push(b'\n');
+        self.out.private.0[self.span].0.end = text.len();
     }
 }
 
@@ -256,8 +286,8 @@ mod tests {
     };
 
     fn shown_and_omitted(out: Writer) -> (usize, usize) {
-        let (text, omitted) = out.finish();
-        let page = slurm_lab::Page::new(&String::from_utf8(text).unwrap());
+        let Text { bytes, omitted, .. } = out.finish();
+        let page = slurm_lab::Page::new(&String::from_utf8(bytes).unwrap());
         let omitted = omitted.iter().map(|(_, count)| *count as usize);
         (page.samples().count(), omitted.sum())
     }
@@ -307,6 +337,38 @@ mod tests {
             }
             let (shown, omitted) = shown_and_omitted(out);
             prop_assert_eq!((shown, shown + omitted), (3 + 3 * count.min(limit / 3), 3 + 3 * count));
+        }
+
+        #[test]
+        fn withholding_leaves_what_would_be_written_without_the_hidden(
+            reservations in prop::collection::vec(r#"["a]{0,2}"#, 0..5),
+            limit in 0..6_usize,
+            hidden in any::<u8>().prop_map(PrivateData::from_bits_truncate),
+        ) {
+            const NODES: Family<2> = Family {
+                name: "nodes",
+                labels: [("reservation", ""), ("node", "")],
+                incidental_label: Some("reservation"),
+                ..Family::GAUGE
+            };
+            const UNDECIDED: Family<1> = Family { labels: [("undecided", "")], ..NAMED };
+            let write = |hidden: PrivateData| {
+                let mut out = Writer::new(Vec::new(), limit);
+                if !hidden.contains(PrivateData::NODES) {
+                    let mut series = out.family(&NODES);
+                    for name in &reservations {
+                        let name = if hidden.contains(PrivateData::RESERVATIONS) { "" } else { name };
+                        series.sample(&[name, "n1"], true);
+                    }
+                }
+                out.family(&NAMED).sample(&["public"], true);
+                if hidden.is_empty() {
+                    out.family(&UNDECIDED).sample(&["x"], true);
+                }
+                out.finish()
+            };
+            let whole = write(PrivateData::NONE);
+            prop_assert_eq!(whole.private.withhold(&whole.bytes, hidden), write(hidden).bytes);
         }
 
         #[test]

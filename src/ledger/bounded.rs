@@ -32,6 +32,10 @@ impl<T: Default> Bounded<T> {
         self.0.retain(|_, (_, used)| now - *used < RETENTION);
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.values_mut().map(|(totals, _)| totals)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
         let entries = self.0.iter();
         entries.map(|(name, (totals, _))| (name.as_str(), totals))

@@ -25,12 +25,19 @@ pub struct EfficiencyLedger {
     pub accounts: Bounded<Efficiency>,
     /// By uid, in decimal.
     pub users: Bounded<Efficiency>,
+    /// Runs that are in none of these, because slurmdbd does not know what they used.
+    pub unmeasured: u64,
     /// slurmdbd keeps other users' jobs from us, so the totals mean nothing.
     pub hidden: bool,
 }
 
 impl EfficiencyLedger {
     pub fn add(&mut self, run: &Run, now: f64) {
+        self.unmeasured += u64::from(run.cpu.is_none());
+        // slurmdbd never learned whose it was.
+        if run.partition.is_empty() {
+            return;
+        }
         let measured = Efficiency {
             cpu: run.cpu.unwrap_or_default(),
             memory: run.memory.unwrap_or_default(),

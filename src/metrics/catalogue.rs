@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::{env, fs};
 
+use strum::IntoEnumIterator;
+
+use super::compat::Profile;
 use super::{COLLECTORS, exporter};
-use crate::exposition::{Declaration, Declares, Kind, Scope};
+use crate::exposition::{Declaration, Declares, Kind, Scope, labels};
 
 const INTRODUCTION: &str = "\
 # Metrics
@@ -121,6 +124,23 @@ fn the_catalogue_is_up_to_date() {
         fs::read_to_string(path).unwrap() == catalogue(),
         "run `UPDATE_DOCS=1 cargo test --lib catalogue`"
     );
+}
+
+#[test]
+fn each_label_says_which_private_data_it_carries() {
+    let profiles = Profile::iter().flat_map(|profile| profile.collectors(&[]));
+    let collectors = COLLECTORS.iter().copied().chain(profiles);
+    let lists = collectors.map(|collector| collector.families);
+    for family in lists.chain([exporter::FAMILIES]).flat_map(declarations) {
+        let of_scopes = family.scopes.iter().filter_map(|scope| scope.label());
+        for (label, _) in of_scopes.chain(family.labels) {
+            assert!(
+                labels::hidden_by(label).is_some(),
+                "decide in src/exposition/labels.rs what hides {label}, a label of {}",
+                family.name
+            );
+        }
+    }
 }
 
 #[test]

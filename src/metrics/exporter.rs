@@ -10,16 +10,22 @@ use prometheus::process_collector::ProcessCollector;
 use prometheus::{Encoder, TextEncoder};
 use strum::IntoEnumIterator;
 
+use crate::analysis::answers::plan::Plan;
+use crate::analysis::view::View;
 use crate::exposition::{Family, Value, Writer};
 use crate::model::parse::unparsed::Syntax;
+use crate::model::privacy::PrivateData;
 use crate::model::status::RefreshStatus;
 use crate::process::heap;
+use crate::process::log::panics;
 
 #[cfg(test)]
 pub const FAMILIES: &[&dyn crate::exposition::Declares] = &[
     &UP,
     &LEADER,
     &RESTRICTED,
+    &WITHHELD,
+    &SKIPPED,
     &SUCCESS,
     &DURATION,
     &LAST_SUCCESS,
@@ -29,6 +35,7 @@ pub const FAMILIES: &[&dyn crate::exposition::Declares] = &[
     &SOURCE_AGE,
     &HIDDEN_NODES,
     &PARSE_ERRORS,
+    &PANICS,
     &REFRESHES,
     &INTERVAL,
     &BUILD_INFO,
@@ -55,6 +62,22 @@ const RESTRICTED: Family<1> = Family {
     labels: [("data", "jobs")],
     example: "0",
     query: "slurm_exporter_view_restricted == 1",
+    ..Family::GAUGE
+};
+
+const WITHHELD: Family<1> = Family {
+    name: "slurm_exporter_withheld",
+    help: "1 for each kind of private data that is left off this page, because its reader gave no password or client certificate. Absent if nothing is.",
+    labels: [("data", "jobs")],
+    query: "slurm_exporter_withheld == 1",
+    ..Family::GAUGE
+};
+
+const SKIPPED: Family<1> = Family {
+    name: "slurm_exporter_source_skipped",
+    help: "1 while the exporter does not ask for statistics, because that can crash this release of slurmctld; otherwise absent.",
+    labels: [("source", "statistics")],
+    query: "slurm_exporter_source_skipped",
     ..Family::GAUGE
 };
 
@@ -109,7 +132,7 @@ const EVENTS_AT_RISK: Family<0> = Family {
 
 const SOURCE_AGE: Family<1> = Family {
     name: "slurm_exporter_source_age_seconds",
-    help: "Time since one of Slurm's tables was last loaded whole, as of this scrape. Absent while it cannot be read.",
+    help: "Time since one of Slurm's tables was last loaded whole, or the age of the plan, as of this scrape. Absent while it cannot be read.",
     labels: [("source", "jobs")],
     example: "37.5",
     query: "max_over_time(slurm_exporter_source_age_seconds[1h])",
@@ -129,6 +152,14 @@ const PARSE_ERRORS: Family<1> = Family {
     labels: [("kind", "gres")],
     example: "0",
     query: "increase(slurm_exporter_parse_errors_total[15m]) > 0",
+    ..Family::COUNTER
+};
+
+const PANICS: Family<0> = Family {
+    name: "slurm_exporter_panics_total",
+    help: "Bugs that have failed a collector, an analysis or a request. The log has each one's place in the code.",
+    example: "0",
+    query: "increase(slurm_exporter_panics_total[1h]) > 0",
     ..Family::COUNTER
 };
 
@@ -172,10 +203,18 @@ const CPU: Family<0> = Family {
 };
 
 /// What changes from one scrape of a page to the next.
-pub fn write_ages(status: &RefreshStatus, out: &mut Writer) {
+pub fn write_ages(status: &RefreshStatus, view: &View<'_>, out: &mut Writer) {
     let mut series = out.family(&SOURCE_AGE);
-    for (source, loaded) in &status.loaded {
-        series.sample(&[source.label()], loaded.elapsed().as_millis() as f64 / 1e3);
+    let tables = (status.loaded.iter()).map(|(source, loaded)| (source.label(), loaded.elapsed()));
+    for (source, age) in tables.chain(view.age::<Plan>().map(|age| ("plan", age))) {
+        series.sample(&[source], age.as_millis() as f64 / 1e3);
+    }
+}
+
+pub fn write_withheld(withheld: PrivateData, out: &mut Writer) {
+    let mut series = out.family(&WITHHELD);
+    for kind in withheld {
+        series.sample(&[&kind.names()], true);
     }
 }
 
@@ -186,6 +225,9 @@ pub fn write<'a>(
 ) {
     out.single(&UP, Some(status.up));
     out.single(&LEADER, status.leader);
+    if status.skips_statistics {
+        out.family(&SKIPPED).sample(&["statistics"], true);
+    }
     let mut series = out.family(&RESTRICTED);
     status
         .restricted
@@ -223,6 +265,7 @@ pub fn write<'a>(
     Syntax::iter()
         .zip(status.parse_errors)
         .for_each(|(syntax, count)| series.sample(&[syntax.label()], count));
+    out.single(&PANICS, Some(panics()));
     out.single(&REFRESHES, Some(status.refreshes));
     out.single(&INTERVAL, Some(status.interval.as_secs_f64()));
     out.family(&BUILD_INFO)

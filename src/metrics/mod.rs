@@ -6,7 +6,7 @@ mod collectors;
 pub mod compat;
 pub mod exporter;
 #[cfg(test)]
-mod golden;
+pub mod golden;
 
 pub use collectors::COLLECTORS;
 
@@ -33,6 +33,8 @@ pub struct Collector {
     pub families: &'static [&'static dyn Declares],
     /// Writes what is so now, and leaves out whatever depends on a source that is missing.
     pub gauges: fn(&View<'_>, &mut Writer),
+    /// Writes the gauges that need the ledger's memory. They too leave the page in an outage.
+    pub remembered: fn(&Ledger, &View<'_>, &mut Writer),
     /// Writes what has added up. This stays on the page through an outage.
     pub counters: fn(&Ledger, &View<'_>, &mut Writer),
 }
@@ -48,6 +50,7 @@ impl Collector {
         lists_jobs: false,
         families: &[],
         gauges: |_, _| {},
+        remembered: |_, _, _| {},
         counters: |_, _, _| {},
     };
 

@@ -1,12 +1,16 @@
 //! The controller's settings that decide what its other answers mean.
 
+use crate::model::billing::BillingRule;
 use crate::model::partition::{AllocationUnit, JobDefaults};
+use crate::model::privacy::PrivateData;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     pub cluster_name: String,
     pub version: String,
     pub boot_time: i64,
+    /// When we loaded it, on the controller's clock. That is again after each reconfiguration.
+    pub loaded_at: i64,
     pub slurm_user: u32,
     pub slurm_user_name: String,
     pub memory_is_consumable: bool,
@@ -25,8 +29,13 @@ pub struct Config {
     pub enforces_associations: bool,
     /// Without `AccountingStorageEnforce=limits`, limits are neither applied nor counted against.
     pub enforces_limits: bool,
+    pub enforces_qos: bool,
+    pub enforces_partition_limits: PartitionLimits,
+    /// `MaxArraySize`, which is one more than the highest task id.
+    pub max_array_size: u32,
     /// Whether a job starts only if it can end within its budgets.
     pub safe_limits: bool,
+    pub billing: BillingRule,
     /// `None` without the multifactor priority plugin.
     pub fair_share: Option<FairShareAlgorithm>,
     /// Seconds for which an ended job's record stays; 0 is for ever.
@@ -38,6 +47,47 @@ pub struct Config {
     /// `KillWait`, in seconds.
     pub kill_wait: i64,
     pub private: PrivateData,
+    /// `MCSParameters=privatedata`, under which labels decide who sees a job, and not coordinators.
+    pub is_private_by_label: bool,
+    /// `rl_enable`, from which root and the `SlurmUser` are exempt.
+    pub limits_request_rate: bool,
+    /// Whether it samples the nodes' energy use between their pings.
+    pub samples_energy: bool,
+    /// `RequeueExit` or `RequeueExitHold`
+    pub requeues_on_exit: bool,
+    /// Whether `TopologyPlugin` names more than a flat one.
+    pub has_topology_plugin: bool,
+    /// `TopologyParam=TopoOptional`
+    pub is_topology_optional: bool,
+    /// The most seconds for which a job waits for the switches that it asks for.
+    pub max_switch_wait: i64,
+    /// `CompleteWait`, in seconds.
+    pub complete_wait: i64,
+    /// `reduce_completing_frag`: a completing job holds up only the partitions of its nodes.
+    pub reduces_completing_fragmentation: bool,
+    /// `SchedulerType=sched/backfill`
+    pub backfills: bool,
+    pub job_submit_plugins: Vec<String>,
+    /// `SelectTypeParameters=ENFORCE_BINDING_GRES`
+    pub enforces_gres_binding: bool,
+}
+
+impl Config {
+    /// While they stop or reconfigure, these releases unload the accounting plugin before they have
+    /// answered their last requests, and the request for statistics calls into it.
+    pub fn crashes_on_statistics(&self) -> bool {
+        let number = self.version.split('-').next().unwrap_or_default();
+        ["25.05.8", "25.11.5", "25.11.6"].contains(&number) || self.version == "26.05.0-0rc1"
+    }
+}
+
+/// `EnforcePartLimits`: for how many of its partitions a job must be valid when it is submitted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PartitionLimits {
+    #[default]
+    No,
+    Any,
+    All,
 }
 
 /// Where Slurm's releases fit a job to a node differently.
@@ -55,6 +105,27 @@ pub struct ReleaseRules {
     /// Whether `MaxCPUsPerNode` takes a job with `--exclusive=user` or `mcs` to want the whole node,
     /// as it does before Slurm 24.05.
     pub kept_node_counts_whole: bool,
+    /// Whether `AllowAccounts` and `DenyAccounts` cover sub-accounts, and count only where
+    /// associations are enforced, as from Slurm 23.02. Before that they compare bare names.
+    pub account_lists_use_associations: bool,
+    /// Whether `OverSubscribe=FORCE` overwrites `--exclusive` in the record of a waiting job.
+    pub force_hides_exclusive: bool,
+    /// Whether the CPUs for each GPU are also the most that a job's tasks may take on one of several
+    /// nodes, as from Slurm 24.11.
+    pub gpus_cap_tasks: bool,
+    /// Whether `--ntasks-per-node` alone is no count of tasks for `--gpus-per-task`, as from Slurm 24.11.
+    pub gpus_per_task_need_a_size: bool,
+    /// Whether a job without `--nodes` asks for one node, and not for its partition's `MinNodes`, as
+    /// from Slurm 23.02.
+    pub one_node_is_implied: bool,
+    /// Whether some odd counts of tasks that once ran no longer do, as from Slurm 26.05.
+    pub is_strict_on_tasks: bool,
+    /// Whether `EnforcePartLimits=ANY` refuses a job if only one of its partitions does not admit its
+    /// groups, as before Slurm 23.02.
+    pub groups_of_any_partition_refuse: bool,
+    /// Whether a partition with `DefMemPerCPU=0` has the cluster's default, as from Slurm 25.05.
+    /// Before that its jobs get no memory.
+    pub zero_memory_is_no_default: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +134,8 @@ pub struct Preemption {
     pub by_qos: bool,
     /// For partitions and QOS that have none of their own.
     pub mode: PreemptMode,
+    /// Whether the jobs of one QOS may preempt each other.
+    pub within_qos: bool,
     /// `PreemptExemptTime`
     pub exempt_seconds: i64,
 }
@@ -77,6 +150,9 @@ pub enum PreemptMode {
 }
 
 impl PreemptMode {
+    /// The bit by which the jobs of one QOS may preempt each other.
+    pub const WITHIN: u16 = 0x4000;
+
     /// From Slurm's `PREEMPT_MODE_*` bits, which are the same in every release.
     pub fn from_bits(bits: u16) -> Self {
         const SUSPEND: u16 = 0x1;
@@ -98,17 +174,6 @@ pub enum FairShareAlgorithm {
         dampening: f64,
         depth_oblivious: bool,
     },
-}
-
-/// What `PrivateData` hides from ordinary users.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct PrivateData {
-    pub jobs: bool,
-    pub nodes: bool,
-    pub partitions: bool,
-    pub reservations: bool,
-    pub usage: bool,
-    pub users: bool,
 }
 
 /// One `SlurmctldHost`, and whether it answered a ping.

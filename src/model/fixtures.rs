@@ -38,6 +38,8 @@ pub fn job(id: u32) -> Job {
         cron: false,
         exit_code: 0,
         planned: false,
+        billing: 0,
+        is_from_sibling: false,
         sharing: Sharing::Default,
         times: Times::default(),
         links: Links::default(),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::parse::gres::Item;
-use crate::model::parse::text::split_outside_brackets;
+use crate::model::parse::gres::{Item, within_limits};
+use crate::model::parse::text::{label, split_outside_brackets};
 use crate::model::parse::unparsed::Syntax;
 use crate::model::resource::Resource;
 
@@ -71,11 +71,13 @@ pub fn stacked_tokens(mut layers: Vec<Layer>) -> Option<(u64, u64)> {
 
 /// `solver:2,viewer@server`. Of alternatives (`a|b`) a job needs one, so the first stands for all.
 pub fn parse(list: &str) -> impl Iterator<Item = Item> {
-    items(list.split('|').next().unwrap_or_default())
+    let (list, refusal) = within_limits(list, Syntax::License);
+    items(list.split('|').next().unwrap_or_default()).chain(refusal)
 }
 
 /// The alternatives of `a:2|b` after the first.
 pub fn alternatives(list: &str) -> impl Iterator<Item = Item> {
+    let (list, _) = within_limits(list, Syntax::License);
     list.split('|').skip(1).flat_map(items)
 }
 
@@ -95,7 +97,7 @@ fn fields(item: &str) -> Option<(Resource, u64)> {
     };
     // A hierarchical resource names its nodes: `power(n[1-4]):100`.
     let name = name.split('(').next().filter(|name| !name.is_empty())?;
-    Some((Resource::license(name), count))
+    Some((Resource::license(&label(name.as_bytes())), count))
 }
 
 #[cfg(test)]
@@ -119,6 +121,12 @@ mod tests {
             ]
         );
         assert_eq!(parse("a:2|b:3").collect::<Vec<_>>(), [item("a", 2)]);
+        let overlong = "a|".repeat(300);
+        assert_eq!(
+            Vec::from_iter(parse(&overlong)),
+            [Err(Syntax::License.rejects(&overlong))]
+        );
+        assert_eq!(alternatives(&overlong).count(), 0);
     }
 
     #[test]

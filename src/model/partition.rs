@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::billing::BillingWeights;
 use crate::model::config::PreemptMode;
 use crate::model::job::shape::Memory;
 use crate::model::node::NodeRanges;
@@ -16,6 +17,8 @@ pub struct Partition {
     /// The QOS whose limits apply to the whole partition, or empty.
     pub qos: String,
     pub nodes: NodeRanges,
+    /// The name of its own topology; empty for the default.
+    pub topology: String,
     pub access: Access,
     /// Minutes; `None` is unlimited.
     pub max_time: Option<u32>,
@@ -27,6 +30,7 @@ pub struct Partition {
     pub max_cpus_per_node: Option<u64>,
     pub max_cpus_per_socket: Option<u64>,
     pub job_defaults: JobDefaults,
+    pub billing: BillingWeights,
     pub oversubscribe: Oversubscribe,
     /// Its own `SelectTypeParameters`: the unit, and whether memory is consumable.
     pub allocation: Option<(AllocationUnit, bool)>,
@@ -40,7 +44,7 @@ pub struct Partition {
 }
 
 /// Who may run jobs. An empty list sets no rule.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {
     pub root_only: bool,
     pub needs_reservation: bool,

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 /// The `resource` and `model` labels of a series.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Resource {
     pub name: Cow<'static, str>,
     /// Empty where there is none, or any will do.
@@ -19,6 +19,9 @@ impl Resource {
     pub const CPU: Self = Self::plain("cpu");
     pub const MEMORY: Self = Self::plain("memory");
     pub const NODE: Self = Self::plain("node");
+    /// What limits count of a job by `TRESBillingWeights`.
+    pub const BILLING: Self = Self::plain("billing");
+    pub const GPU: Self = Self::plain("gpu");
     /// What every cluster has, in the order of their ids.
     pub const BASIC: [Self; 3] = [Self::CPU, Self::MEMORY, Self::NODE];
 
@@ -164,6 +167,12 @@ impl ResourceTable {
             self.resources.push(resource.clone());
             ResourceId(self.resources.len() as u32 - 1)
         })
+    }
+}
+
+impl std::hash::Hash for ResourceTable {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.resources.hash(state);
     }
 }
 

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 /// Names one job to slurmdbd. A task is named by its array, because the array's own id would bring
 /// every task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct JobName {
     pub id: u32,
     pub task: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunId {
     /// Its row in the database, which no other run shares.
     pub row: u64,
@@ -23,11 +23,22 @@ pub struct RunId {
     pub end: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
-    pub partition: String,
-    pub account: String,
+    /// The job's own id, also if it is a task of an array.
+    pub job_id: u32,
+    /// The id and the offset of a component of a heterogeneous job.
+    pub het: Option<(u32, u32)>,
+    pub name: Box<str>,
+    /// As sacct has it, in lower case: `requeued`, `node_fail`.
+    pub state: Box<str>,
+    /// A host list.
+    pub nodes: Box<str>,
+    pub submit: i64,
+    pub start: i64,
+    pub partition: Box<str>,
+    pub account: Box<str>,
     pub uid: u32,
     /// A run's record fills in late. Its steps report their use after its end, and older releases
     /// can tell of the end of a short run before they name its partition and account.
@@ -42,6 +53,13 @@ pub struct Run {
 pub struct Consumption {
     pub allocated: f64,
     pub used: f64,
+}
+
+impl Consumption {
+    /// The share that was used; `None` for a run that took no time.
+    pub fn efficiency(self) -> Option<f64> {
+        (self.allocated > 0.0).then(|| self.used / self.allocated)
+    }
 }
 
 /// One GPU that a job holds.

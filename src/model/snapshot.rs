@@ -7,13 +7,17 @@ use strum::{EnumCount, EnumIter, IntoStaticStr};
 
 use crate::model::accounting::Accounting;
 use crate::model::config::{Config, Controller};
+use crate::model::history::History;
 use crate::model::job::table::Jobs;
 use crate::model::license::License;
 use crate::model::node::Nodes;
 use crate::model::partition::Partition;
+use crate::model::priority::Priorities;
+use crate::model::purchasing::Purchasing;
 use crate::model::reservation::Reservation;
 use crate::model::run::JobGpus;
 use crate::model::statistics::Statistics;
+use crate::model::topology::Topologies;
 
 /// A kind of record, which costs one RPC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumIter, IntoStaticStr)]
@@ -31,6 +35,10 @@ pub enum Source {
     Licenses,
     Jobs,
     JobGpus,
+    /// Asked for on a slow clock.
+    Priorities,
+    /// Asked for only when it may have changed.
+    Topology,
     /// Ended runs, which come from slurmdbd and go straight to the ledger.
     Runs,
 }
@@ -56,9 +64,15 @@ pub struct Snapshot {
     pub licenses: Option<Arc<Vec<License>>>,
     pub jobs: Option<Arc<Jobs>>,
     pub job_gpus: Option<Arc<JobGpus>>,
+    pub topology: Option<Arc<Topologies>>,
+    pub priorities: Option<Arc<Priorities>>,
+    /// The newest ended runs, if [`Source::Runs`] is read.
+    pub history: Option<Arc<History>>,
     /// Whether the last reading of [`Source::Runs`] succeeded, or none was due.
     pub runs_read: bool,
     pub users: Arc<UserNames>,
+    /// From the flags, so it never changes.
+    pub purchasing: Arc<Purchasing>,
     /// Jobs tried in each of the main scheduler's latest cycles, which takes two readings to know.
     pub main_scheduler_depth: Option<f64>,
     /// When the refresh ended, on the controller's clock.
@@ -90,6 +104,8 @@ impl Snapshot {
             Source::Licenses => of(&self.licenses),
             Source::Jobs => of(&self.jobs),
             Source::JobGpus => of(&self.job_gpus),
+            Source::Topology => of(&self.topology),
+            Source::Priorities => of(&self.priorities),
             Source::Runs => self.runs_read.then_some(std::ptr::null()),
         }
     }
@@ -100,6 +116,16 @@ pub struct UserNames {
     pub names: HashMap<u32, String>,
     /// Which of those users are in each group that a partition lists and this host knows.
     pub groups: HashMap<String, HashSet<u32>>,
+}
+
+/// One user, who need not have a job.
+#[derive(Clone, Debug)]
+pub struct Person {
+    pub uid: u32,
+    pub name: String,
+    /// Of the groups that partitions list, those that they are in or that this host does not know.
+    /// `None` leaves it to [`UserNames`].
+    pub groups: Option<Vec<String>>,
 }
 
 impl UserNames {

@@ -71,3 +71,14 @@ impl Statistics {
         matching.map(|(_, count)| count).sum()
     }
 }
+
+impl Statistics {
+    /// How many requests the controller has served, of the types whose names `is_counted` accepts.
+    pub fn calls(&self, is_counted: impl Fn(&str) -> bool) -> u64 {
+        let counted = self
+            .rpcs_by_type
+            .iter()
+            .filter(|(name, _)| is_counted(name));
+        counted.map(|(_, rpcs)| rpcs.calls).sum()
+    }
+}

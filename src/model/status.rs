@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use strum::EnumCount;
 
 use crate::model::parse::unparsed::Syntax;
+use crate::model::privacy::Privacy;
 use crate::model::snapshot::Source;
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,9 @@ pub struct RefreshStatus {
     pub leader_only: bool,
     /// The sources that `PrivateData` can hide; empty while the configuration is not known.
     pub restricted: Vec<(Source, bool)>,
+    pub privacy: Privacy,
+    /// Whether we do without statistics, so as not to crash the controller.
+    pub skips_statistics: bool,
     pub collectors: Vec<CollectorStatus>,
     /// When each table on the page was last loaded whole.
     pub loaded: Vec<(Source, Instant)>,

@@ -31,6 +31,7 @@ enum Message {
 
 static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
 static DROPPED: AtomicU64 = AtomicU64::new(0);
+static PANICS: AtomicU64 = AtomicU64::new(0);
 
 struct Enqueue(SyncSender<Message>);
 
@@ -66,9 +67,15 @@ pub fn start(level: LevelFilter, format: LogFormat) -> io::Result<()> {
     }
     logger.init();
     panic::set_hook(Box::new(|panic| {
+        PANICS.fetch_add(1, Ordering::Relaxed);
         log::error!("thread {} {panic}", thread::current().name().unwrap_or("?"));
     }));
     Ok(())
+}
+
+/// How many panics have been logged.
+pub fn panics() -> u64 {
+    PANICS.load(Ordering::Relaxed)
 }
 
 /// The keys are those of Prometheus and its own exporters.

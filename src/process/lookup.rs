@@ -72,6 +72,17 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + 'static> Lookup<K, V> {
         (self.known.iter()).filter_map(|(key, (entry, _))| Some((key, entry.as_ref()?)))
     }
 
+    /// One entry, which is not kept. `None` if there is no answer within `patience`.
+    pub fn ask(&mut self, key: K, patience: Duration) -> Option<V> {
+        self.receive(Instant::now());
+        self.known.clear();
+        self.open.is_empty().then_some(())?;
+        self.questions.send(key.clone()).ok()?;
+        self.open.insert(key.clone());
+        self.receive(Instant::now() + patience);
+        self.known.remove(&key)?.0
+    }
+
     fn receive(&mut self, deadline: Instant) {
         while !self.open.is_empty() {
             let Ok((key, answer)) = self

@@ -1,17 +1,19 @@
-//! The process itself: its deadlines, log, signals, memory and user names.
+//! The process itself: its deadlines, log, signals, restarts, memory and user names.
 
 pub mod heap;
 pub mod log;
 mod lookup;
+pub mod rate_limit;
 pub mod supervisor;
 mod timing;
+pub mod upgrade;
 pub mod users;
 
 use std::time::Duration;
 use std::{io, thread};
 
 use nix::time::ClockId;
-pub use timing::{RATE_LIMIT_ADVICE, Timing};
+pub use timing::Timing;
 
 /// Exits without running libslurm's destructors, which would race with a call in progress.
 pub fn exit_now(status: i32) -> ! {

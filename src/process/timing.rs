@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::rate_limit;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     /// Zero reads Slurm when we are scraped.
@@ -9,21 +11,17 @@ pub struct Timing {
     pub timeout: Duration,
     pub stuck_timeout: Duration,
     pub max_duty: f64,
-    /// Whether the controller rations our requests, for which libslurm then waits in silence.
-    pub is_rate_limited: bool,
 }
-
-pub const RATE_LIMIT_ADVICE: &str = "Run the exporter as SlurmUser, who is exempt, or raise \
-    --refresh-interval, or rl_refill_rate in SlurmctldParameters";
 
 impl Timing {
     pub fn overdue_cause(&self) -> String {
         let timeout = humantime::format_duration(self.timeout);
-        if self.is_rate_limited {
+        if rate_limit::applies() {
             return format!(
                 "the refresh did not finish within {timeout}. The controller has a rate limit for \
-                 this user (rl_enable), which is the likely cause. {RATE_LIMIT_ADVICE}. If that does \
-                 not help, slurmctld or munged is stuck"
+                 this user (rl_enable), which is the likely cause. {}. If that does \
+                 not help, slurmctld or munged is stuck",
+                rate_limit::ADVICE
             );
         }
         format!(

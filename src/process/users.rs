@@ -9,11 +9,45 @@ use nix::unistd::{Group, User};
 
 use super::lookup::Lookup;
 use crate::model::parse::text;
-use crate::model::snapshot::{UserNames, keep_if_equal};
+use crate::model::snapshot::{Person, UserNames, keep_if_equal};
 
 const NAME_LIFETIME: Duration = Duration::from_secs(3600);
 /// Short, because a job counts as invalid for as long as we miss its user in a group.
 const GROUP_LIFETIME: Duration = Duration::from_secs(60);
+
+/// How long a page waits for a user whom its reader names.
+const PAGE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Users by name or uid. It has a thread of its own, so no reader's question holds up a refresh.
+pub struct People(Lookup<(String, Vec<String>), Option<Person>>);
+
+impl People {
+    pub fn new() -> io::Result<Self> {
+        let find = |(name, groups): &(String, Vec<String>)| {
+            let user = match (User::from_name(name).map_err(drop)?, name.parse::<u32>()) {
+                (None, Ok(uid)) => User::from_uid(uid.into()).map_err(drop)?,
+                (user, _) => user,
+            };
+            Ok(Some(user.map(|user| {
+                let may_be_in = |name: &&String| match Group::from_name(name) {
+                    Ok(Some(group)) => group.gid == user.gid || group.mem.contains(&user.name),
+                    _ => true,
+                };
+                Person {
+                    uid: user.uid.as_raw(),
+                    groups: Some(groups.iter().filter(may_be_in).cloned().collect()),
+                    name: user.name,
+                }
+            })))
+        };
+        Lookup::new("people", Duration::ZERO, find).map(Self)
+    }
+
+    /// `None` if the directory does not answer, and `Some(None)` if it has no such user.
+    pub fn find(&mut self, name: &str, groups: Vec<String>) -> Option<Option<Person>> {
+        self.0.ask((name.to_owned(), groups), PAGE_PATIENCE)
+    }
+}
 
 pub struct Directory {
     users: Lookup<u32, User>,

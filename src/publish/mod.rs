@@ -4,6 +4,8 @@ mod publisher;
 mod recollection;
 mod render;
 mod section;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, OnceLock};
 
@@ -16,23 +18,35 @@ use section::Section;
 
 use crate::analysis::view::View;
 use crate::exposition::Writer;
+use crate::ledger::jobs::RequeueCause;
 use crate::metrics::exporter;
+use crate::model::job::Job;
+use crate::model::privacy::{Hidden, PrivateData};
 use crate::model::status::RefreshStatus;
 use crate::process::Timing;
+
+pub const HOW_TO_GET_PRIVATE_DATA: &str = "A reader with a password or a client certificate from \
+    `--web.config.file` gets everything. With `--web.expose-private-data`, everybody does.";
+
+/// What a reader gets of the data that `PrivateData` hides from ordinary users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clearance {
+    Public,
+    Everything,
+}
 
 pub struct Page {
     pub status: RefreshStatus,
     /// Filled in when it is published.
     pub recollection: Arc<Recollection>,
     cache: RenderCache,
-    exporter: Section,
+    exporter: Arc<Section>,
     overdue: OnceLock<Arc<Page>>,
 }
 
 impl Page {
     pub fn new(cache: RenderCache, status: RefreshStatus) -> Self {
-        let sections = cache.all.iter().flat_map(Rendered::sections);
-        let omitted = sections.flat_map(|section| &section.omitted);
+        let omitted = cache.all.iter().flat_map(Rendered::omitted);
         let mut out = Writer::default();
         exporter::write(
             &status,
@@ -43,21 +57,48 @@ impl Page {
             status,
             recollection: Arc::default(),
             cache,
-            exporter: Section::new(out.into_bytes()),
+            exporter: Arc::new(Section::new(out.into_bytes())),
             overdue: OnceLock::new(),
         }
     }
 
-    /// The whole page, uncompressed.
+    /// The whole page, uncompressed and with nothing withheld.
     pub fn text(&self) -> Parts {
-        self.join(&[], false)
+        self.join(&[], Clearance::Everything, false)
     }
 
-    fn join(&self, chosen: &[String], gzip: bool) -> Parts {
-        let mut ages = Writer::default();
-        exporter::write_ages(&self.status, &mut ages);
-        let ages = Section::for_one_scrape(ages.into_bytes());
-        section::join(self.sections(chosen).chain([&ages]), gzip)
+    pub fn hidden(&self, clearance: Clearance) -> Hidden {
+        match clearance {
+            Clearance::Public => self.status.privacy.hidden(),
+            Clearance::Everything => Hidden::default(),
+        }
+    }
+
+    /// What a reader is told that they lack. That is nothing until Slurm has been read.
+    pub fn withheld(&self, clearance: Clearance) -> PrivateData {
+        let hidden = self.hidden(clearance);
+        let each = self
+            .cache
+            .all
+            .iter()
+            .map(|rendered| rendered.hidden(hidden));
+        each.filter(|_| self.status.privacy.slurmctld.is_some())
+            .collect()
+    }
+
+    fn join(&self, chosen: &[String], clearance: Clearance, gzip: bool) -> Parts {
+        let mut out = Writer::default();
+        exporter::write_ages(&self.status, &self.view(), &mut out);
+        exporter::write_withheld(self.withheld(clearance), &mut out);
+        let own = Section::for_one_scrape(out.into_bytes());
+        let shared = self.sections(chosen, clearance);
+        section::join(shared.iter().map(Arc::as_ref).chain([&own]), gzip)
+    }
+
+    /// Why a waiting job's latest run was cut short, if we saw that.
+    pub fn requeue_cause(&self, job: &Job) -> Option<&RequeueCause> {
+        let known = self.cache.requeued.get(&job.id)?;
+        (job.is_waiting() && job.restarts == known.restarts + 1).then_some(known)
     }
 
     /// The cluster as this page shows it.
@@ -81,18 +122,25 @@ impl Page {
         (self.cache.all.iter()).filter(|rendered| rendered.collector.route.is_none())
     }
 
-    fn sections<'a>(&'a self, chosen: &'a [String]) -> impl Iterator<Item = &'a Section> {
+    fn sections(&self, chosen: &[String], clearance: Clearance) -> Vec<Arc<Section>> {
+        let hidden = self.hidden(clearance);
         let is_chosen =
             |name: &str| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
         let shown = self.collectors().filter(move |rendered| {
             self.status.exports_cluster() && is_chosen(rendered.collector.name)
         });
-        [&self.exporter]
+        [Arc::clone(&self.exporter)]
             .into_iter()
-            .chain(shown.flat_map(Rendered::sections))
+            .chain(shown.flat_map(|rendered| rendered.sections(hidden)))
+            .collect()
     }
 
-    fn metrics(&self, chosen: &[String], gzip: bool) -> Result<Parts, String> {
+    fn metrics(
+        &self,
+        chosen: &[String],
+        clearance: Clearance,
+        gzip: bool,
+    ) -> Result<Parts, String> {
         let names: Vec<&str> = self
             .collectors()
             .map(|rendered| rendered.collector.name)
@@ -102,7 +150,7 @@ impl Page {
                 "collect[]: no collector named {name:?} is on; these are: {}",
                 names.join(", ")
             )),
-            None => Ok(self.join(chosen, gzip)),
+            None => Ok(self.join(chosen, clearance, gzip)),
         }
     }
 
@@ -112,19 +160,27 @@ impl Page {
     }
 
     /// Such a route has no `slurm_up`, so it fails when its collector does.
-    fn metrics_of(&self, place: usize, gzip: bool) -> Result<Parts, String> {
-        let is_standby = self.status.is_standby();
-        match &self.status.collectors[place].problem {
-            Some(problem) if !is_standby => Err(problem.clone()),
-            _ => {
-                let sections = self.cache.all[place].sections().into_iter();
-                Ok(section::join(sections.filter(|_| !is_standby), gzip))
-            }
+    fn metrics_of(&self, place: usize, clearance: Clearance, gzip: bool) -> Result<Parts, String> {
+        if self.status.is_standby() {
+            return Ok(section::join([].into_iter(), gzip));
         }
+        if let Some(problem) = &self.status.collectors[place].problem {
+            return Err(problem.clone());
+        }
+        let (rendered, hidden) = (&self.cache.all[place], self.hidden(clearance));
+        let mut out = Writer::default();
+        exporter::write_withheld(rendered.hidden(hidden), &mut out);
+        let own = Section::for_one_scrape(out.into_bytes());
+        let shared = rendered.sections(hidden);
+        Ok(section::join(
+            shared.iter().map(Arc::as_ref).chain([&own]),
+            gzip,
+        ))
     }
 
-    fn compress(&self) {
-        self.sections(&[])
-            .for_each(|section| _ = section.compress());
+    fn compress(&self, clearance: Clearance) {
+        for section in self.sections(&[], clearance) {
+            section.compress();
+        }
     }
 }

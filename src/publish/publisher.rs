@@ -7,7 +7,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Page, Parts};
+use super::{Clearance, HOW_TO_GET_PRIVATE_DATA, Page, Parts};
+use crate::model::privacy::PrivateData;
+
 use crate::process::Timing;
 
 /// How long a request waits for a refresh while the page that we have says that Slurm is down.
@@ -17,8 +19,10 @@ pub struct Publisher {
     state: Mutex<State>,
     changed: Condvar,
     timing: Timing,
-    /// Whether the whole page has been asked for compressed since it was published.
-    wants_gzip: AtomicBool,
+    /// For each clearance, whether the whole page has been asked for compressed since it was published.
+    wants_gzip: [AtomicBool; 2],
+    /// What the log last said was withheld.
+    announced: Mutex<PrivateData>,
 }
 
 struct State {
@@ -39,7 +43,8 @@ impl Publisher {
             state: Mutex::new(state),
             changed: Condvar::new(),
             timing,
-            wants_gzip: AtomicBool::new(false),
+            wants_gzip: Default::default(),
+            announced: Mutex::default(),
         }
     }
 
@@ -68,8 +73,10 @@ impl Publisher {
     pub fn publish(&self, mut page: Page, next: Instant) {
         let earlier = Arc::clone(&self.lock().page.recollection);
         page.recollection = Arc::new(earlier.followed_by(&page.view()));
-        if self.wants_gzip.swap(false, Ordering::Relaxed) {
-            page.compress();
+        for clearance in [Clearance::Public, Clearance::Everything] {
+            if self.wants_gzip[clearance as usize].swap(false, Ordering::Relaxed) {
+                page.compress(clearance);
+            }
         }
         let state = State {
             page: Arc::new(page),
@@ -100,23 +107,60 @@ impl Publisher {
     }
 
     /// The text for a scrape. Without an interval, that is what starts a refresh.
-    pub fn metrics(&self, collectors: &[String], gzip: bool) -> Result<Parts, String> {
-        let parts = self.for_scrape().metrics(collectors, gzip);
-        self.wants_gzip
+    pub fn metrics(
+        &self,
+        collectors: &[String],
+        clearance: Clearance,
+        gzip: bool,
+    ) -> Result<Parts, String> {
+        let parts = self
+            .for_scrape(clearance)
+            .metrics(collectors, clearance, gzip);
+        self.wants_gzip[clearance as usize]
             .fetch_or(gzip && collectors.is_empty(), Ordering::Relaxed);
         parts
     }
 
     /// The same for `/metrics/ROUTE`. `None` if no collector is served there.
-    pub fn metrics_at(&self, route: &str, gzip: bool) -> Option<Result<Parts, String>> {
+    pub fn metrics_at(
+        &self,
+        route: &str,
+        clearance: Clearance,
+        gzip: bool,
+    ) -> Option<Result<Parts, String>> {
         let place = self.lock().page.place_of(route)?;
-        Some(self.for_scrape().metrics_of(place, gzip))
+        Some(
+            self.for_scrape(clearance)
+                .metrics_of(place, clearance, gzip),
+        )
     }
 
-    fn for_scrape(&self) -> Arc<Page> {
-        match self.reads_on_demand() {
+    fn for_scrape(&self, clearance: Clearance) -> Arc<Page> {
+        let page = match self.reads_on_demand() {
             true => self.await_refresh(self.lock()),
             false => self.current(),
+        };
+        self.announce(&page, clearance);
+        page
+    }
+
+    /// Tells the log, once, that readers go without something.
+    pub fn announce(&self, page: &Page, clearance: Clearance) {
+        let mut withheld = page.withheld(clearance);
+        // That slurmdbd has not answered yet is no news.
+        if page.status.privacy.slurmdbd.is_none() {
+            withheld &= page.hidden(clearance).live;
+        }
+        let mut announced = self
+            .announced
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if !announced.contains(withheld) {
+            *announced |= withheld;
+            log::warn!(
+                "private data ({}) is withheld from readers without credentials. {HOW_TO_GET_PRIVATE_DATA}",
+                withheld.names()
+            );
         }
     }
 

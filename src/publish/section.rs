@@ -1,12 +1,13 @@
 //! A piece of the page, compressed at most once however many pages and scrapes it is part of.
 
 use std::io::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
 
-use crate::exposition::Omitted;
+use crate::exposition::{Omitted, PrivateSpans, Text};
+use crate::model::privacy::PrivateData;
 
 /// A page in pieces, which are written in order and never copied or joined.
 pub type Parts = Vec<Arc<Vec<u8>>>;
@@ -21,6 +22,9 @@ const EMPTY_FINAL_BLOCK: [u8; 2] = [3, 0];
 pub struct Section {
     text: Arc<Vec<u8>>,
     pub omitted: Omitted,
+    private: PrivateSpans,
+    /// What was last hidden from a reader, and what that left.
+    public: Mutex<Option<(PrivateData, Arc<Section>)>>,
     /// Whole deflate blocks, none of them final, so that sections can follow each other.
     deflated: OnceLock<(Arc<Vec<u8>>, Crc)>,
 }
@@ -32,6 +36,31 @@ impl Section {
             text: Arc::new(text),
             ..Self::default()
         }
+    }
+
+    /// Text that comes out the same keeps its section, and so is not compressed again.
+    pub fn replace(section: &mut Arc<Self>, text: Text) {
+        if text.bytes != section.text() || text.omitted != section.omitted {
+            *section = Arc::new(Self {
+                omitted: text.omitted,
+                private: text.private,
+                ..Self::new(text.bytes)
+            });
+        }
+    }
+
+    /// All readers from whom the same is hidden share one copy.
+    pub fn without(self: &Arc<Self>, hidden: PrivateData) -> Arc<Self> {
+        if hidden.is_empty() || !self.private.any_is_in(hidden) {
+            return Arc::clone(self);
+        }
+        let mut public = self.public.lock().unwrap_or_else(PoisonError::into_inner);
+        public.take_if(|(kinds, _)| *kinds != hidden);
+        let (_, section) = public.get_or_insert_with(|| {
+            let shown = self.private.withhold(&self.text, hidden);
+            (hidden, Arc::new(Self::new(shown)))
+        });
+        Arc::clone(section)
     }
 
     /// A few lines that are not worth starting a compressor for, and so become a stored block.

@@ -3,13 +3,14 @@
 use nix::unistd::geteuid;
 
 use crate::model::accounting::Accounting;
-use crate::model::config::{Config, PrivateData};
+use crate::model::config::Config;
+use crate::model::privacy::PrivateData;
 use crate::model::snapshot::Source;
 
 /// Whether only an operator's rights could lift some restriction for us.
 pub fn depends_on_operators(config: &Config) -> bool {
     let uid = geteuid().as_raw();
-    config.private != PrivateData::default() && uid != 0 && uid != config.slurm_user
+    !config.private.is_empty() && uid != 0 && uid != config.slurm_user
 }
 
 /// Each source that can be hidden, and whether it is.
@@ -17,15 +18,15 @@ pub fn restrictions(config: &Config, accounting: Option<&Accounting>) -> Vec<(So
     let is_operator =
         accounting.is_some_and(|accounting| accounting.operators.contains(&geteuid().as_raw()));
     let applies = depends_on_operators(config) && !is_operator;
-    let private = config.private;
+    let private = |kinds| config.private.intersects(kinds);
     [
-        (Source::Jobs, private.jobs),
-        (Source::Nodes, private.nodes),
-        (Source::Partitions, private.partitions),
-        (Source::Reservations, private.reservations),
+        (Source::Jobs, private(PrivateData::JOBS)),
+        (Source::Nodes, private(PrivateData::NODES)),
+        (Source::Partitions, private(PrivateData::PARTITIONS)),
+        (Source::Reservations, private(PrivateData::RESERVATIONS)),
         (
             Source::Accounting,
-            config.has_accounting && (private.usage || private.users),
+            config.has_accounting && private(PrivateData::USAGE | PrivateData::USERS),
         ),
     ]
     .map(|(source, private)| (source, private && applies))

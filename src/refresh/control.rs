@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::model::config::{Config, Controller};
+use crate::process::rate_limit;
 use crate::slurm::{Client, Error, Failure};
 
 pub struct Control {
@@ -12,7 +13,8 @@ pub struct Control {
     leader_only: bool,
     /// Whom to ask first.
     preferred: usize,
-    found_last: Option<usize>,
+    /// The controller that the last search found, with its settings.
+    found_last: Option<(usize, Config)>,
 }
 
 pub struct Search {
@@ -49,8 +51,9 @@ impl Control {
     }
 
     /// A standby answers pings, so the test is whether a controller gives us its configuration.
-    /// Only the first one that we ask gets a full timeout.
-    pub fn search(&mut self, client: &Client, wants_pings: bool) -> Search {
+    /// Only the first one that we ask gets a full timeout. `now` is the controller's time.
+    pub fn search(&mut self, client: &Client, wants_pings: bool, now: i64) -> Search {
+        let last = self.found_last.take();
         let began = Instant::now();
         let count = client.hosts().len();
         let candidates = self.candidates(client);
@@ -58,7 +61,8 @@ impl Control {
         for index in candidates {
             client.address(index);
             let mut ping = Ok(());
-            if wants_pings || count > 1 || self.found_last != Some(index) {
+            let known = last.as_ref().filter(|(found, _)| *found == index);
+            if wants_pings || count > 1 || known.is_none() {
                 ping = if errors.is_empty() {
                     client.ping()
                 } else {
@@ -66,9 +70,15 @@ impl Control {
                 };
                 pings.push((index, answered(&ping)));
             }
-            match ping.and_then(|()| client.config()) {
+            // After its clock has stepped back, the controller would call any change older than ours.
+            let known = known
+                .map(|(_, config)| config)
+                .filter(|config| config.loaded_at <= now + 1);
+            match ping.and_then(|()| client.config(known)) {
                 Ok(config) => {
-                    (self.preferred, self.found_last) = (index % count, Some(index));
+                    rate_limit::note(config.limits_request_rate, config.slurm_user);
+                    (self.preferred, self.found_last) =
+                        (index % count, Some((index, config.clone())));
                     return Search {
                         found: Ok((index, config)),
                         took: began.elapsed(),
@@ -86,14 +96,17 @@ impl Control {
             }
         }
         // A busy controller may have needed more than the brief timeout, so they take turns.
-        (self.preferred, self.found_last) = ((self.preferred + 1) % count, None);
+        self.preferred = (self.preferred + 1) % count;
         errors.sort_by_key(|(index, _)| *index);
         let is_gone = |(_, error): &(usize, Error)| {
             matches!(error.failure, Failure::Unreachable | Failure::Silent)
         };
         let leads = |index| {
             client.address(index);
-            client.ping_briefly().and_then(|()| client.config()).is_ok()
+            client
+                .ping_briefly()
+                .and_then(|()| client.config(None))
+                .is_ok()
         };
         let mut rivals = (0..count).filter(|&index| Some(index) != self.local);
         Search {
@@ -119,9 +132,10 @@ impl Control {
 
     /// Whether the controller that the last search found still answers, and is still in control.
     pub fn still_answers(&self, client: &Client) -> bool {
-        self.found_last.is_some_and(|index| {
-            client.address(index);
-            client.ping().is_ok() && (client.hosts().len() == 1 || client.config().is_ok())
+        self.found_last.as_ref().is_some_and(|(index, config)| {
+            client.address(*index);
+            client.ping().is_ok()
+                && (client.hosts().len() == 1 || client.config(Some(config)).is_ok())
         })
     }
 

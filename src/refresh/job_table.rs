@@ -11,6 +11,7 @@ use crate::model::job::table::{JobOptions, Jobs};
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::resource::KnownModels;
 use crate::model::snapshot::Snapshot;
+use crate::process::rate_limit;
 use crate::settings::Settings;
 use crate::slurm::{self, Client, Error, JobUpdate};
 
@@ -81,7 +82,7 @@ impl JobTable {
         };
         let is_large = |jobs: &Jobs| jobs.all.len() > settings.reuse_above;
         self.heed(others);
-        if self.may_load_partly(client, settings, others) {
+        if self.may_load_partly(settings, others) {
             let held = self.table.records().filter(|jobs| is_large(jobs));
             if let Some(old) = held {
                 let update = client.update_jobs(&old, options, problems);
@@ -101,7 +102,10 @@ impl JobTable {
         }
         (self.asked_for_all, self.partial_loads) = (Some(Instant::now()), 0);
         let load = |stamp| client.jobs(stamp, options, &self.signs.models, problems);
-        let (jobs, packed) = self.table.read(is_large, load)?;
+        let shows_every_change =
+            |jobs: &Jobs| cancellations.is_some() || jobs.all.iter().all(|job| job.tasks <= 1);
+        let worth_reusing = |jobs: &Jobs| is_large(jobs) && shows_every_change(jobs);
+        let (jobs, packed) = self.table.read(worth_reusing, load)?;
         Ok(JobReading {
             jobs,
             packed,
@@ -125,13 +129,13 @@ impl JobTable {
         self.signs = signs;
     }
 
-    fn may_load_partly(&self, client: &Client, settings: &Settings, others: &Snapshot) -> bool {
+    fn may_load_partly(&self, settings: &Settings, others: &Snapshot) -> bool {
         // The next refresh must be in time for the whole load, give or take a second.
         let limit = MAX_PARTIAL_AGE + Duration::from_secs(1);
         let is_recent = |asked: Instant| asked.elapsed() + settings.timing.interval < limit;
         slurm::LISTS_JOB_STATES
             && settings.partial_loads
-            && !client.is_rate_limited()
+            && !rate_limit::applies()
             && others.statistics.is_some()
             && others.nodes.is_some()
             && !gives_grace_time(others)
@@ -178,7 +182,10 @@ fn gives_grace_time(snapshot: &Snapshot) -> bool {
 }
 
 fn calls(snapshot: &Snapshot, requests: &[&str]) -> Option<u64> {
-    let by_type = &snapshot.statistics.as_ref()?.rpcs_by_type;
-    let counts = requests.iter().filter_map(|name| by_type.get(*name));
-    Some(counts.map(|rpcs| rpcs.calls).sum())
+    Some(
+        snapshot
+            .statistics
+            .as_ref()?
+            .calls(|name| requests.contains(&name)),
+    )
 }

@@ -21,6 +21,7 @@ pub struct Journal {
     /// As last logged; `None` in an outage.
     state: Option<String>,
     unparsed: HashSet<Unparsed>,
+    mistake: Option<String>,
 }
 
 impl Journal {
@@ -44,6 +45,14 @@ impl Journal {
                 log::log!(incident.level, "{}", incident.message);
             }
         }
+    }
+
+    /// Something in the flags that only the cluster could show to be wrong.
+    pub fn mistake(&mut self, mistake: Option<String>) {
+        if let Some(message) = mistake.as_ref().filter(|_| mistake != self.mistake) {
+            log::error!("{message}");
+        }
+        self.mistake = mistake;
     }
 
     pub fn unparsed(&mut self, unparsed: Unparsed) {

@@ -4,12 +4,15 @@ mod access;
 mod clock;
 mod control;
 mod gpus;
+pub mod helper;
 mod job_table;
 mod journal;
+mod node_table;
 mod pace;
 mod reader;
 mod reuse;
-pub mod slurmdbd;
+mod slurmdbd;
+mod topology;
 mod verdict;
 
 use std::io;
@@ -21,6 +24,7 @@ use pace::{Effort, Pace};
 use reader::{Reader, Reading};
 use slurmdbd::Slurmdbd;
 
+use crate::analysis::answers::plan::market::mistake;
 use crate::ledger::{self, Ledger};
 use crate::model::snapshot::{Snapshot, Source};
 use crate::model::status::{CollectorStatus, RefreshStatus};
@@ -118,7 +122,9 @@ impl<'a> Refresher<'a> {
             .cpu_when_read
             .map_or(Duration::ZERO, |then| thread_cpu_time() - then);
         let wants_pings = self.settings.wants(Source::Pings);
-        let search = self.control.search(&self.client, wants_pings);
+        let search = self
+            .control
+            .search(&self.client, wants_pings, self.reader.clock.now().unix);
         let mut reading = self.read(&search);
         reading.durations[Source::Pings as usize] = search.took;
         // Neither a frozen peer nor a slow directory says anything of the controller's load.
@@ -133,17 +139,30 @@ impl<'a> Refresher<'a> {
         let since_last = self.last_began.replace(began).map(|last| began - last);
         let is_in_time = search.found.is_ok() && took <= self.settings.timing.timeout;
         let answered = is_in_time && reading.errors.is_empty();
-        self.status.interval = self.pace.interval_after(match answered {
+        let effort = match answered {
             true if reading.is_partial => Effort::Partial(took + own_work),
             true => Effort::Whole(took + own_work),
             false => Effort::Failed,
-        });
+        };
+        let min_job_age = (search.found.as_ref()).map_or(0, |(_, config)| config.min_job_age);
+        self.status.interval = self.pace.interval_after(effort, min_job_age);
         self.record_outcome(&search, &mut reading, took, since_last);
 
         let mut snapshot = reading.snapshot.clone();
         let partitions = snapshot.partitions.iter().flat_map(|all| all.iter());
         let groups = partitions.flat_map(|partition| partition.access.allow_groups.clone());
-        snapshot.users = (self.directory).names(&self.uids(&snapshot), &groups.collect());
+        let (groups, mut uids): (foldhash::HashSet<_>, _) =
+            (groups.collect(), self.uids(&snapshot));
+        // The ordinary user of a partition with `AllowGroups` is one of its members.
+        let associations =
+            (snapshot.accounting.iter()).flat_map(|accounting| &accounting.associations);
+        uids.extend(
+            associations
+                .filter(|_| !groups.is_empty())
+                .filter_map(|each| each.uid),
+        );
+        snapshot.users = self.directory.names(&uids, &groups);
+        snapshot.purchasing.clone_from(&self.settings.purchasing);
         snapshot.main_scheduler_depth = self
             .ledger
             .statistics
@@ -161,6 +180,8 @@ impl<'a> Refresher<'a> {
         let from = if answered { began } else { Instant::now() };
         self.due = from + self.status.interval;
         let page = Page::new(self.cache.clone(), self.status.clone());
+        self.journal
+            .mistake(mistake(&page.view()).filter(|_| !self.settings.once));
         (page, self.next_turn(from))
     }
 
@@ -176,7 +197,7 @@ impl<'a> Refresher<'a> {
             return Reading::default();
         };
         let began = Instant::now();
-        let reading = self.reader.read(&self.client, config.clone());
+        let reading = self.reader.read(&self.client, *controller, config.clone());
         let snapshot = &reading.snapshot;
         if let Some(statistics) = &snapshot.statistics {
             self.ledger.statistics.observe(
@@ -204,6 +225,9 @@ impl<'a> Refresher<'a> {
                 jobs: jobs.clone(),
                 nodes: snapshot.nodes.clone(),
                 time: reading.jobs_read,
+                rules: ledger::jobs::PreemptionRules::of(snapshot),
+                requeue_requests: (snapshot.statistics.as_ref())
+                    .map(|all| all.calls(|name| name == "REQUEST_JOB_REQUEUE")),
             };
             self.ledger
                 .jobs
@@ -236,6 +260,13 @@ impl<'a> Refresher<'a> {
             supervisor::note_lateness(took > timeout, self.settings.timing);
         }
         let status = &mut self.status;
+        if let Ok((_, config)) = &search.found {
+            status.privacy.slurmctld = Some(config.private);
+            status.privacy.slurmdbd = match config.has_accounting {
+                true => self.slurmdbd.private_data(),
+                false => Some(config.private),
+            };
+        }
         status.up = outage.is_none();
         status.complete = status.up && reading.errors.is_empty();
         status.problem = outage.as_ref().map(|incident| incident.message.clone());
@@ -281,7 +312,16 @@ impl<'a> Refresher<'a> {
             .iter()
             .flat_map(|jobs| &jobs.uids)
             .chain(callers)
+            .chain(snapshot.history.iter().flat_map(|history| history.uids()))
+            .chain(snapshot.accounting.iter().flat_map(|all| &all.operators))
             .copied()
+            .chain(
+                snapshot
+                    .nodes
+                    .iter()
+                    .flat_map(|nodes| &nodes.all)
+                    .filter_map(|node| node.reason_uid),
+            )
             .chain(self.ledger.efficiency.uids())
             .collect()
     }
@@ -295,7 +335,8 @@ impl<'a> Refresher<'a> {
             collector.problem = status
                 .problem
                 .clone()
-                .or_else(|| verdict::missing(sources, &reading));
+                .or_else(|| verdict::missing(sources, &reading))
+                .or_else(|| rendered.problem());
             collector.duration = Some(
                 sources
                     .iter()
@@ -326,6 +367,7 @@ impl<'a> Refresher<'a> {
             .loaded
             .retain(|(source, _)| reading.snapshot.has(*source));
         status.restricted = reading.restricted;
+        status.skips_statistics = status.up && reading.skips_statistics;
         for unparsed in reading.problems.0 {
             status.parse_errors[unparsed.syntax as usize] += 1;
             self.journal.unparsed(unparsed);

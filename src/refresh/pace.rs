@@ -34,7 +34,8 @@ impl Pace {
 
     /// A failure ends the stretch, since an outage must not delay the news of its end. Nor does one
     /// slow refresh stretch the interval; two in a row do.
-    pub fn interval_after(&mut self, effort: Effort) -> Duration {
+    /// It stops short of `min_job_age`, after which Slurm forgets a job; 0 is never.
+    pub fn interval_after(&mut self, effort: Effort, min_job_age: i64) -> Duration {
         let mean = match effort {
             Effort::Partial(took) => {
                 self.partial.push(took);
@@ -51,8 +52,12 @@ impl Pace {
             interval, max_duty, ..
         } = self.timing;
         let sustained = std::mem::replace(&mut self.last_mean, mean).min(mean);
+        let longest = match min_job_age {
+            0 => Duration::MAX,
+            age => Duration::from_secs(age as u64) * 4 / 5,
+        };
         self.interval = match sustained {
-            Some(took) if !interval.is_zero() => interval.max(took.div_f64(max_duty)),
+            Some(took) if !interval.is_zero() => interval.max(took.div_f64(max_duty).min(longest)),
             _ => interval,
         };
         self.interval
@@ -69,9 +74,8 @@ mod tests {
             timeout: Duration::from_secs(30),
             stuck_timeout: Duration::from_secs(300),
             max_duty: 0.125,
-            is_rate_limited: false,
         });
-        efforts.map(|effort| pace.interval_after(effort).as_secs())
+        efforts.map(|effort| pace.interval_after(effort, 300).as_secs())
     }
 
     fn whole(seconds: u64) -> Effort {
@@ -93,6 +97,11 @@ mod tests {
             quick,
         ];
         assert_eq!(intervals(efforts), [15, 15, 15, 15, 32, 15, 15, 40, 15]);
+    }
+
+    #[test]
+    fn the_interval_is_not_stretched_until_slurm_forgets_jobs() {
+        assert_eq!(intervals([whole(50), whole(50)]), [15, 240]);
     }
 
     #[test]

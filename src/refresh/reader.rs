@@ -9,12 +9,13 @@ use super::access;
 use super::clock::{Clock, wall_time};
 use super::gpus::GpuCache;
 use super::job_table::JobTable;
-use super::reuse::Table;
+use super::node_table::NodeTable;
+use super::topology::TopologyCache;
 use crate::ledger::Moment;
 use crate::model::accounting::Accounting;
 use crate::model::config::Config;
-use crate::model::node::Nodes;
 use crate::model::parse::unparsed::ParseErrors;
+use crate::model::priority::Priorities;
 use crate::model::snapshot::{Snapshot, Source, keep_if_equal};
 use crate::process::heap;
 use crate::settings::Settings;
@@ -27,6 +28,8 @@ pub struct Reading {
     /// In the order in which they happened. After a general failure nothing more is asked.
     pub errors: Vec<(Source, Error)>,
     pub restricted: Vec<(Source, bool)>,
+    /// Statistics are wanted, but asking for them could crash the controller.
+    pub skips_statistics: bool,
     pub durations: [Duration; Source::COUNT],
     /// When each table was last loaded whole.
     pub loaded: Vec<(Source, Instant)>,
@@ -35,6 +38,7 @@ pub struct Reading {
     pub problems: ParseErrors,
     /// Why slurmdbd does not answer, or why its runs cannot be read.
     pub slurmdbd_problem: Option<String>,
+    pub topology_problem: Option<String>,
     pub nodes_read: Moment,
     pub jobs_read: Moment,
 }
@@ -80,9 +84,12 @@ pub struct Reader<'a> {
     settings: &'a Settings,
     pub clock: Clock,
     previous: Snapshot,
-    nodes: Table<Nodes>,
+    nodes: NodeTable,
+    topology: TopologyCache,
     jobs: JobTable,
     gpus: GpuCache,
+    /// When they were last asked for, and what came of it.
+    priorities: Option<(Instant, Option<Arc<Priorities>>)>,
 }
 
 impl<'a> Reader<'a> {
@@ -91,8 +98,10 @@ impl<'a> Reader<'a> {
             settings,
             clock: Clock::new(),
             previous: Snapshot::default(),
-            nodes: Table::default(),
+            nodes: NodeTable::default(),
+            topology: TopologyCache::default(),
             jobs: JobTable::default(),
+            priorities: None,
             gpus: GpuCache::new(settings.once),
         }
     }
@@ -110,15 +119,20 @@ impl<'a> Reader<'a> {
 
     /// Statistics come first, because they tell what can be reused. Jobs come last, because theirs
     /// is the request most likely to time out.
-    pub fn read(&mut self, client: &Client, config: Config) -> Reading {
+    pub fn read(&mut self, client: &Client, controller: usize, config: Config) -> Reading {
         let previous = std::mem::take(&mut self.previous);
         let config = keep_if_equal(config, previous.config.as_ref());
+        if previous.config.as_ref() != Some(&config) {
+            log::debug!("the configuration is {config:?}");
+        }
         let mut reading = Reading::default();
         reading.snapshot.config = Some(Arc::clone(&config));
         reading.loaded.push((Source::Config, Instant::now()));
-        self.read_statistics(client, &mut reading);
+        let asked = self.clock.steady();
+        self.read_statistics(client, &config, &mut reading);
         self.read_accounting(client, &config, &previous, &mut reading);
-        self.read_small_tables(client, &previous, &mut reading);
+        let time = self.read_small_tables(client, &previous, &mut reading);
+        self.set_clock(time, asked, &reading);
 
         let now = &reading.snapshot;
         if !(now.shares(&previous, Source::Config) && now.shares(&previous, Source::Partitions)) {
@@ -130,6 +144,8 @@ impl<'a> Reader<'a> {
         heap::release();
         self.read_jobs(client, &mut reading);
         self.read_job_gpus(client, &mut reading);
+        self.read_priorities(client, &config, &mut reading);
+        self.read_topology(client, controller, &mut reading);
 
         let snapshot = &mut reading.snapshot;
         if let Some(nodes) = snapshot
@@ -144,25 +160,26 @@ impl<'a> Reader<'a> {
         reading
     }
 
-    fn read_statistics(&mut self, client: &Client, reading: &mut Reading) {
-        let asked = self.clock.steady();
-        let statistics = reading.attempt(
-            Source::Statistics,
-            self.settings.wants(Source::Statistics),
-            |_| client.statistics(),
-        );
-        let time = statistics
-            .as_ref()
-            .map_or_else(|| wall_time() as i64, |statistics| statistics.time);
-        if reading.errors.is_empty() {
-            if let Some(step) = self.clock.set(time, asked) {
-                log::warn!(
-                    "the controller's clock stepped by {step:+.0} s; job times that span the step are off by as much"
-                );
-                self.forget_tables();
-            }
-        }
+    fn read_statistics(&mut self, client: &Client, config: &Config, reading: &mut Reading) {
+        let wanted = self.settings.wants(Source::Statistics);
+        reading.skips_statistics =
+            wanted && config.crashes_on_statistics() && !self.settings.forces_statistics;
+        let wanted = wanted && !reading.skips_statistics;
+        let statistics = reading.attempt(Source::Statistics, wanted, |_| client.statistics());
         reading.snapshot.statistics = statistics.map(Arc::new);
+    }
+
+    /// `time` is what the controller said last, at some moment after `asked`.
+    fn set_clock(&mut self, time: Option<i64>, asked: f64, reading: &Reading) {
+        let statistics = reading.snapshot.statistics.as_ref();
+        let time = time.or(statistics.map(|statistics| statistics.time));
+        let time = time.or_else(|| reading.errors.is_empty().then(|| wall_time() as i64));
+        if let Some(step) = time.and_then(|time| self.clock.set(time, asked)) {
+            log::warn!(
+                "the controller's clock stepped by {step:+.0} s; job times that span the step are off by as much"
+            );
+            self.forget_tables();
+        }
     }
 
     fn read_accounting(
@@ -172,7 +189,8 @@ impl<'a> Reader<'a> {
         previous: &Snapshot,
         reading: &mut Reading,
     ) {
-        let with_operators = access::depends_on_operators(config);
+        let with_operators = access::depends_on_operators(config)
+            || (self.settings.user_header.is_some() && !config.private.is_empty());
         let wanted = self.settings.wants(Source::Accounting) || with_operators;
         let accounting = match config.has_accounting {
             true => reading.attempt(Source::Accounting, wanted, |_| {
@@ -192,7 +210,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_small_tables(&self, client: &Client, previous: &Snapshot, reading: &mut Reading) {
+    /// Returns the controller's time, if the last of them told it.
+    fn read_small_tables(
+        &self,
+        client: &Client,
+        previous: &Snapshot,
+        reading: &mut Reading,
+    ) -> Option<i64> {
         let wants = |source| self.settings.wants(source);
         let partitions = reading.attempt(Source::Partitions, wants(Source::Partitions), |_| {
             client.partitions()
@@ -209,8 +233,43 @@ impl<'a> Reader<'a> {
         let licenses = reading.attempt(Source::Licenses, wants(Source::Licenses), |_| {
             client.licenses()
         });
+        let licenses = licenses?;
         reading.snapshot.licenses =
-            licenses.map(|new| keep_if_equal(new, previous.licenses.as_ref()));
+            Some(keep_if_equal(licenses.records, previous.licenses.as_ref()));
+        Some(licenses.stamp)
+    }
+
+    /// A request that failed is not repeated any sooner, since the controller may have found it hard.
+    fn read_priorities(&mut self, client: &Client, config: &Config, reading: &mut Reading) {
+        let may_ask = reading.snapshot.jobs.is_some() && reading.general_failure().is_none();
+        if !(may_ask && self.settings.wants(Source::Priorities)) {
+            return;
+        }
+        self.priorities
+            .take_if(|(asked, _)| asked.elapsed() >= self.settings.priority_interval);
+        let time = self.clock.now().unix;
+        let (asked, priorities) = self.priorities.get_or_insert_with(|| {
+            let asked = Instant::now();
+            let mut priorities = match config.fair_share {
+                Some(_) => reading.attempt(Source::Priorities, true, |_| client.priorities()),
+                None => Some(Priorities::default()),
+            };
+            priorities.iter_mut().for_each(|all| all.time = time);
+            (asked, priorities.map(Arc::new))
+        });
+        reading.was_loaded(Source::Priorities, Some(*asked));
+        reading.snapshot.priorities = priorities.clone();
+    }
+
+    /// Its failure is no failure of the controller's, and spoils no collector.
+    fn read_topology(&mut self, client: &Client, controller: usize, reading: &mut Reading) {
+        if self.settings.wants(Source::Topology) && reading.general_failure().is_none() {
+            let deadline = self.settings.timing.timeout / 4;
+            match (self.topology).read(client, controller, &reading.snapshot, deadline) {
+                Ok(topology) => reading.snapshot.topology = Some(topology),
+                Err(problem) => reading.topology_problem = Some(problem),
+            }
+        }
     }
 
     fn read_job_gpus(&mut self, client: &Client, reading: &mut Reading) {
@@ -228,24 +287,13 @@ impl<'a> Reader<'a> {
     }
 
     fn read_nodes(&mut self, client: &Client, reading: &mut Reading) {
-        let Settings {
-            reuse_above,
-            class_features,
-            ..
-        } = self.settings;
-        let nodes = reading.attempt(
-            Source::Nodes,
-            self.settings.wants(Source::Nodes),
-            |problems| {
-                self.nodes.read(
-                    |nodes| nodes.all.len() > *reuse_above,
-                    |stamp| client.nodes(stamp, class_features, problems),
-                )
-            },
-        );
+        let (settings, others) = (self.settings, reading.snapshot.clone());
+        let nodes = reading.attempt(Source::Nodes, settings.wants(Source::Nodes), |problems| {
+            self.nodes.read(client, settings, &others, problems)
+        });
         reading.was_loaded(Source::Nodes, self.nodes.loaded());
         reading.nodes_read = self.clock.now();
-        reading.snapshot.nodes = nodes.map(|(nodes, _)| nodes);
+        reading.snapshot.nodes = nodes;
     }
 
     fn read_jobs(&mut self, client: &Client, reading: &mut Reading) {

@@ -41,11 +41,15 @@ pub fn incidents(reading: &Reading) -> Vec<Incident> {
         level: Level::Warn,
         message,
     };
-    let warnings = reading
-        .snapshot
-        .config
-        .iter()
-        .flat_map(|config| [restriction(reading, config), other_release(config)]);
+    let warnings = reading.snapshot.config.iter().flat_map(|config| {
+        [
+            restriction(reading, config),
+            other_release(config),
+            skipped_statistics(reading),
+            (reading.topology_problem.as_ref())
+                .map(|problem| format!("cannot read the topology, so it is not heeded: {problem}")),
+        ]
+    });
     // A dead slurmdbd shows in several ways by turns.
     let slurmdbd = reading.slurmdbd_problem.clone().map(|message| Incident {
         key: "slurmdbd".to_owned(),
@@ -73,9 +77,13 @@ pub fn events_at_risk(config: &Config, interval: Duration) -> Option<Incident> {
 
 /// Why a collector that needs `sources` has not succeeded.
 pub fn missing(sources: &[Source], reading: &Reading) -> Option<String> {
+    if sources == [Source::Statistics] && reading.skips_statistics {
+        return skipped_statistics(reading);
+    }
+    let is_skipped = |source| source == Source::Statistics && reading.skips_statistics;
     let source = *sources
         .iter()
-        .find(|&&source| !reading.snapshot.has(source))?;
+        .find(|&&source| !reading.snapshot.has(source) && !is_skipped(source))?;
     if source == Source::Runs {
         return reading.slurmdbd_problem.clone();
     }
@@ -118,6 +126,20 @@ fn restriction(reading: &Reading, config: &Config) -> Option<String> {
         .map(|(source, _)| source.label())
         .collect();
     (!hidden.is_empty()).then(|| access::advice(&hidden.join(", "), config))
+}
+
+fn skipped_statistics(reading: &Reading) -> Option<String> {
+    let config = reading
+        .snapshot
+        .config
+        .as_ref()
+        .filter(|_| reading.skips_statistics)?;
+    Some(format!(
+        "a request for statistics can crash slurmctld {} while it reconfigures or stops, so the \
+         figures of sdiag are left out: the schedulers' cycles, and the controller's threads, queues \
+         and RPCs. Upgrade Slurm to 25.11.7 or later, or take the risk with --force-statistics",
+        config.version
+    ))
 }
 
 fn other_release(config: &Config) -> Option<String> {

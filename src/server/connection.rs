@@ -14,7 +14,7 @@ use super::fair_queue::FairQueue;
 use super::request::{self, Refusal, Request};
 use super::response::Response;
 use super::transport::Transport;
-use super::{Content, limits, routes};
+use super::{Content, Reader, limits, routes};
 
 /// What all connections share.
 pub struct Service {
@@ -22,6 +22,7 @@ pub struct Service {
     pub config: WebConfig,
     pub complaints: Complaints,
     pub password_queue: FairQueue,
+    pub page_queue: FairQueue,
 }
 
 impl Service {
@@ -74,7 +75,21 @@ impl Service {
         };
         let response = self
             .denial(&request, transport, settings, peer)
-            .unwrap_or_else(|| routes::respond(&request, &*self.content));
+            .unwrap_or_else(|| {
+                // Where there are passwords, only a right one gets this far.
+                let has_credentials =
+                    settings.users.is_some() || transport.client_certificate().is_some();
+                let headers = &request.headers;
+                routes::respond(
+                    self,
+                    &request,
+                    &Reader {
+                        has_credentials,
+                        headers,
+                    },
+                    peer,
+                )
+            });
         Ok(if request.head_only {
             response.head_only()
         } else {

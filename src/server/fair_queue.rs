@@ -1,5 +1,5 @@
-//! One password check at a time, with addresses taking turns, so that a
-//! guesser's many connections delay another address by one check only.
+//! One password check or one page at a time, with addresses taking turns, so that
+//! one client's many connections delay another address by one turn only.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;

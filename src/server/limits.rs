@@ -1,4 +1,4 @@
-//! What one client may cost. `docs/security.md` states these figures.
+//! What one client may cost. `docs/limits.md` states these figures.
 
 use std::time::Duration;
 
@@ -6,7 +6,8 @@ use std::time::Duration;
 pub const CONNECTIONS: usize = 256;
 /// Room for many Prometheus servers behind one NAT or proxy.
 pub const CONNECTIONS_PER_ADDRESS: usize = 32;
-pub const HEAD_BYTES: usize = 8 * 1024;
+/// Room for a batch script in the query of a dry run.
+pub const HEAD_BYTES: usize = 64 * 1024;
 pub const HEADER_COUNT: usize = 100;
 /// Input after the head that is read and thrown away.
 pub const DISCARDED_BYTES: u64 = 64 * 1024;
@@ -19,5 +20,7 @@ pub const RESPONSE_TIME: Duration = Duration::from_secs(60);
 pub const STALL_TIME: Duration = Duration::from_secs(15);
 /// For a password's turn to be checked.
 pub const PASSWORD_WAIT: Duration = Duration::from_secs(5);
+/// For a page's turn to be written.
+pub const PAGE_WAIT: Duration = Duration::from_secs(15);
 /// For the client to close after the response.
 pub const CLOSE_TIME: Duration = Duration::from_secs(1);

@@ -29,7 +29,7 @@ use std::thread;
 
 pub use address::ListenAddress;
 use config::WebConfig;
-pub use content::{Body, Content, Document};
+pub use content::{Body, Content, Document, Reader};
 
 /// Why the server cannot start. The message names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +50,7 @@ impl Server {
     }
 
     /// The same, on the socket of systemd's socket activation.
-    pub(crate) fn from_systemd(web_config: Option<&Path>) -> Result<Server, StartError> {
+    pub fn from_systemd(web_config: Option<&Path>) -> Result<Server, StartError> {
         Self::new(web_config, activation::listener)
     }
 
@@ -84,6 +84,7 @@ impl Server {
             content,
             config: self.config,
             password_queue: fair_queue::FairQueue::default(),
+            page_queue: fair_queue::FairQueue::default(),
             complaints: complaints::Complaints::default(),
         });
         thread::Builder::new()

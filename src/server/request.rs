@@ -11,6 +11,7 @@ pub struct Request {
     pub query: String,
     pub accepts_gzip: bool,
     pub authorization: Option<Vec<u8>>,
+    pub headers: Vec<(String, Vec<u8>)>,
 }
 
 /// The message never holds bytes of the request.
@@ -49,14 +50,19 @@ impl Refusal {
 
 /// The outer error means that the client has gone, so there is no one to answer.
 pub fn read(mut stream: impl Read) -> io::Result<Result<Request, Refusal>> {
-    let mut head = [0; limits::HEAD_BYTES];
+    let mut head = vec![0; limits::HEAD_BYTES];
     let mut length = 0;
     while length < head.len() {
+        let known = length;
         match stream.read(&mut head[length..]) {
             Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
             Ok(count) => length += count,
             Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(Err(Refusal::Slow)),
             Err(error) => return Err(error),
+        }
+        // A long line that trickles in is not parsed again for each byte.
+        if known > 1024 && !head[known..length].contains(&b'\n') {
+            continue;
         }
         if let Some(outcome) = parse(&head[..length]).transpose() {
             return Ok(outcome);
@@ -100,6 +106,9 @@ fn parse(bytes: &[u8]) -> Result<Option<Request>, Refusal> {
         query: query.to_owned(),
         accepts_gzip: accepts_gzip(values("Accept-Encoding")),
         authorization: values("Authorization").next().map(<[u8]>::to_vec),
+        headers: (head.headers.iter())
+            .map(|header| (header.name.to_owned(), header.value.to_vec()))
+            .collect(),
     }))
 }
 
@@ -216,7 +225,9 @@ mod tests {
             );
             let (first, second) = head.as_bytes().split_at(cut.index(head.len()));
             let authorization = Some(b"Basic dTpw".to_vec());
-            let expected = Request { head_only, path, query, accepts_gzip: true, authorization };
+            let lines = head.lines().skip(1).filter_map(|line| line.split_once(": "));
+            let headers = lines.map(|(name, value)| (name.to_owned(), value.into())).collect();
+            let expected = Request { head_only, path, query, accepts_gzip: true, authorization, headers };
             prop_assert_eq!(read(first.chain(second).chain(&following[..]))?, Ok(expected));
             prop_assert_eq!(read(first).unwrap_err().kind(), ErrorKind::UnexpectedEof);
         }

@@ -3,9 +3,12 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
+use super::filter::Filter;
+use super::routes::MOST_TYPED_BYTES;
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-/// Well within the server's limit on a request's head.
-const MOST_QUERY_BYTES: usize = 4000;
+/// One line on a phone.
+const MOST_HOST_CHARACTERS: usize = 32;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
@@ -45,9 +48,24 @@ impl Link {
         if !list.contains(['[', ',']) {
             return Self::node(list);
         }
-        let mut link = Self::to("search?q=", list, list);
-        link.path = link.path.filter(|path| path.len() <= MOST_QUERY_BYTES);
-        link
+        Filter::NODES.with("q", list).link(list)
+    }
+
+    /// It leads nowhere if a request could not hold it.
+    pub fn to_list(text: String, path: String) -> Self {
+        let path = Some(path).filter(|path| path.len() <= MOST_TYPED_BYTES);
+        Self { text, path }
+    }
+
+    /// The form, filled in.
+    pub fn dry_run(text: &str, user: impl AsRef<str>, args: impl AsRef<str>) -> Self {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs([("args", args.as_ref()), ("user", user.as_ref())]);
+        Self::to_list(text.to_owned(), format!("try?{}", query.finish()))
+    }
+
+    pub fn account(name: &str) -> Self {
+        Self::to("accounts/", name, name)
     }
 
     pub fn partition(name: &str) -> Self {
@@ -56,6 +74,18 @@ impl Link {
 
     pub fn user(name: &str) -> Self {
         Self::to("users/", name, name)
+    }
+
+    /// The same link with the start of its host list, which ends at a comma where there is one.
+    pub fn shortened(&self) -> Self {
+        let Some((end, _)) = self.text.char_indices().nth(MOST_HOST_CHARACTERS) else {
+            return self.clone();
+        };
+        let end = self.text[..end].rfind(',').map_or(end, |comma| comma + 1);
+        Self {
+            text: format!("{}…", &self.text[..end]),
+            path: self.path.clone(),
+        }
     }
 
     /// The same text, which leads nowhere unless its page `exists`.

@@ -10,6 +10,7 @@ mod gpus;
 mod hard_cases;
 mod history;
 mod jobs;
+mod kept;
 mod leader;
 mod lifecycle;
 mod monitoring;
@@ -18,6 +19,7 @@ mod oracle;
 mod overhead;
 mod pages;
 mod partial;
+mod planning;
 mod policy;
 mod privacy;
 mod random;
@@ -25,6 +27,8 @@ mod relay;
 mod released;
 mod scheduler;
 mod start;
+mod topology;
+mod upgrade;
 mod waste;
 
 use slurm_lab::{Client, Exporter, ExporterBuilder, Page};
@@ -34,7 +38,10 @@ const BINARY: &str = env!("CARGO_BIN_EXE_slurm-exporter");
 fn exporter(client: &Client) -> ExporterBuilder {
     // `scripts/memcheck` names valgrind here.
     let wrapper = std::env::var("EXPORTER_UNDER").unwrap_or_default();
-    Exporter::builder(BINARY, client).under(wrapper)
+    // Many tests need statistics, also on the releases where the exporter would do without them.
+    Exporter::builder(BINARY, client)
+        .under(wrapper)
+        .env("SLURM_EXPORTER_FORCE_STATISTICS", "true")
 }
 
 /// An exporter that has read Slurm, and so counts whatever happens next.

@@ -123,15 +123,15 @@ fn reuses(exporter: &Exporter, source: &str) -> bool {
 
 #[test]
 fn reused_tables_still_follow_every_change() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::builder().conf("RebootProgram=/bin/true").start();
     let array = cluster.hold("--array=1-100");
     let exporter = exporter(&cluster)
         .args("--refresh-reuse-above=0 --refresh-interval=0")
         .start();
     settles(&exporter, "slurm_cluster_queue_jobs{state=pending} 100");
-    let changes: [(&dyn Fn(), _); 3] = [
+    let changes: [(&dyn Fn(), _); 4] = [
         (
-            &|| _ = cluster.allocate("-c2"),
+            &|| _ = cluster.allocate("-c2 -wn1"),
             "slurm_cluster_capacity{resource=cpu,state=allocated} 2",
         ),
         (
@@ -142,6 +142,11 @@ fn reused_tables_still_follow_every_change() {
             &|| _ = cluster.scontrol("update NodeName=n2 State=DRAIN Reason=x"),
             "slurm_node_info{state=drained} 1",
         ),
+        // A busy node is not rebooted yet, and Slurm does not count its drain as a change.
+        (
+            &|| _ = cluster.scontrol("reboot ASAP n1"),
+            "slurm_cluster_capacity{resource=cpu,state=available} 0",
+        ),
     ];
     for (change, outcome) in changes {
         for source in ["jobs", "nodes"] {
@@ -150,4 +155,16 @@ fn reused_tables_still_follow_every_change() {
         change();
         expect(&exporter.scrape(), outcome);
     }
+}
+
+#[test]
+fn nodes_are_not_reused_where_their_energy_is_sampled() {
+    let cluster = Cluster::builder().conf("AcctGatherNodeFreq=30").start();
+    let exporter = exporter(&cluster)
+        .args("--refresh-reuse-above=0 --refresh-interval=0")
+        .start();
+    settles(&exporter, "slurm_up 1");
+    crate::waste::let_run(&cluster, cluster.allocate(""));
+    eventually("the jobs to be reused", || reuses(&exporter, "jobs"));
+    assert!(!(0..3).any(|_| reuses(&exporter, "nodes")));
 }

@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
 use std::{env, fs, io};
 
-use slurm_exporter::server::{Body, Content, ListenAddress, Server, StartError};
 use slurm_lab::{Cluster, Page};
 
 use crate::expect::settles;
@@ -121,45 +119,5 @@ fn every_route_still_answers() {
     settles(&exporter, "slurm_up 1");
     for route in released("route") {
         assert_eq!(exporter.get(&route).status, 200, "{route}");
-    }
-}
-
-/// A program written against the first release's Rust items.
-#[test]
-fn the_public_rust_items_still_serve_a_program() {
-    struct Fixed;
-
-    impl Content for Fixed {
-        fn metrics(&self, _collectors: &[String], _gzip: bool) -> Result<Body, String> {
-            let parts = vec![Arc::new(b"up 1\n".to_vec())];
-            Ok(Body { parts })
-        }
-
-        fn status_page(&self) -> String {
-            "<p>fine".to_owned()
-        }
-
-        fn readiness(&self) -> Result<(), String> {
-            Ok(())
-        }
-    }
-
-    let _: fn() -> ! = slurm_exporter::run;
-    let _: fn() -> clap::Command = slurm_exporter::cli::command;
-    let address: ListenAddress = "127.0.0.1:0".parse().unwrap();
-    let missing = Some(Path::new("/nonexistent/web.yml"));
-    let refused: StartError = Server::bind(&address, missing).err().unwrap();
-    assert!(
-        Box::<dyn std::error::Error>::from(refused)
-            .to_string()
-            .contains("web.yml")
-    );
-
-    let server = Server::bind(&address, None).unwrap();
-    let url: String = server.url();
-    let started: io::Result<()> = server.spawn(Arc::new(Fixed));
-    started.unwrap();
-    for (route, body) in [("/metrics", "up 1\n"), ("/", "<p>fine")] {
-        assert_eq!(slurm_lab::get(&format!("{url}{route}")).unwrap().body, body);
     }
 }

@@ -84,6 +84,8 @@ fn a_bad_flag_is_named_with_the_fix() {
     }
     let variable = "SLURM_EXPORTER_REFRESH_INTERVAL";
     refused(exporter(&cluster).env(variable, "soon"), &[variable, "15s"]);
+    let misspelt = exporter(&cluster).env("SLURM_EXPORTER_WEB_CONFIG", "web.yml");
+    refused(misspelt, &["SLURM_EXPORTER_WEB_CONFIG_FILE"]);
 
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();

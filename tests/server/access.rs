@@ -218,3 +218,26 @@ fn tls_settings_decide_who_can_connect() {
         assert_eq!([&TLS12, &TLS13].map(connects), expected, "{setting}");
     }
 }
+
+#[test]
+fn a_client_certificate_gets_private_data_and_tls_alone_does_not() {
+    let site = Site::new();
+    (site.cluster).reconfigure(|config| _ = config.set("PrivateData=jobs"));
+    site.cluster.hold("-J secret-plan");
+    let optional = MUTUAL.replace("RequireAndVerifyClientCert", "VerifyClientCertIfGiven");
+    let exporter = site.exporter("web.yml", &format!("{TLS}{optional}"));
+    let identity = site.authority.issue("scraper");
+    let [known, anonymous] = [Some(&identity), None]
+        .map(|identity| Caller::new(&exporter).tls(site.authority.client(identity)));
+    eventually("the job", || {
+        known.get("/metrics").text().contains("secret-plan")
+    });
+    // A password that nothing checks is no credential.
+    let reply = anonymous.login("root", "guess").get("/metrics");
+    assert!(
+        reply
+            .text()
+            .contains("slurm_exporter_withheld{data=\"jobs\"} 1")
+    );
+    assert!(!reply.text().contains("secret-plan"));
+}

@@ -80,7 +80,7 @@ impl Authority {
 pub struct Site {
     pub authority: Authority,
     pub folder: PathBuf,
-    cluster: Cluster,
+    pub cluster: Cluster,
 }
 
 impl Site {

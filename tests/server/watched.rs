@@ -6,7 +6,7 @@ use slurm_lab::{Client, Cluster, Exporter, NOBODY, eventually};
 
 use crate::client::Caller;
 
-// The limits as docs/security.md states them.
+// The limits as docs/limits.md states them.
 pub const CONNECTIONS: usize = 256;
 pub const PER_ADDRESS: usize = 32;
 

@@ -95,6 +95,8 @@ fn table(records: impl IntoIterator<Item = Job>) -> Jobs {
 
 fn observe(ledger: &mut JobLedger, jobs: Jobs, now: i64) {
     let reading = Reading {
+        rules: None,
+        requeue_requests: None,
         jobs: Arc::new(jobs),
         nodes: None,
         time: at(now),

@@ -6,6 +6,7 @@ use strum::{EnumCount, IntoStaticStr, VariantArray};
 
 use super::Reading;
 use super::node_failures::NodeFailures;
+use super::waits::Waits;
 use crate::exposition::Histogram;
 use crate::ledger::bounded::Bounded;
 use crate::model::job::{Job, Outcome};
@@ -14,7 +15,7 @@ use crate::model::partition::Partition;
 use crate::model::resource::Resource;
 
 /// From a second to a month.
-const TIME_BOUNDS: [f64; 18] = [
+pub(super) const TIME_BOUNDS: [f64; 18] = [
     1., 5., 15., 30., 60., 120., 300., 600., 1800., 3600., 7200., 14400., 28800., 86400., 172800.,
     345600., 604800., 2592000.,
 ];
@@ -147,6 +148,8 @@ impl Default for Events {
 pub struct Account {
     pub waits: Histogram,
     pub consumed: Consumed,
+    /// What it held, with billing, in each partition in which it has run a job.
+    pub by_partition: BTreeMap<String, Consumed>,
 }
 
 impl Default for Account {
@@ -154,6 +157,7 @@ impl Default for Account {
         Self {
             waits: Histogram::new(&TIME_BOUNDS),
             consumed: Consumed::default(),
+            by_partition: BTreeMap::new(),
         }
     }
 }
@@ -162,6 +166,7 @@ impl Default for Account {
 #[derive(Debug)]
 pub(super) struct Allocation {
     pub partition: String,
+    pub user: u32,
     account: String,
     amounts: Vec<(Resource, u64)>,
 }
@@ -172,6 +177,7 @@ impl Allocation {
         let named = |&(id, amount): &(_, u64)| (jobs.resources[id].clone(), amount);
         Self {
             partition: reading.partition(job).to_owned(),
+            user: reading.user(job),
             account: reading.account(job).to_owned(),
             amounts: jobs.shape(job).amounts.iter().map(named).collect(),
         }
@@ -184,6 +190,7 @@ pub struct Totals {
     /// Without slurmdbd, an account is whatever a user typed.
     pub accounts: Bounded<Account>,
     pub nodes: NodeFailures,
+    pub waits: Waits,
 }
 
 impl Totals {
@@ -214,5 +221,10 @@ impl Totals {
             (old.remove_entry(name)).unwrap_or_else(|| (name.clone(), Events::default()))
         };
         self.partitions = partitions.iter().map(kept).collect();
+        for account in self.accounts.values_mut().filter(|_| !old.is_empty()) {
+            account
+                .by_partition
+                .retain(|name, _| !old.contains_key(name));
+        }
     }
 }

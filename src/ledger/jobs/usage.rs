@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use super::totals::Totals;
+use crate::ledger::entry;
 use crate::model::job::Job;
 use crate::model::job::table::Jobs;
-use crate::model::resource::ResourceId;
+use crate::model::resource::{Resource, ResourceId, Tally};
 
 /// How far a run has been credited.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,16 +28,15 @@ impl Credited {
 /// The seconds credited from one table of jobs, by the table's own numbers for owners.
 pub struct Credits<'a> {
     jobs: &'a Jobs,
-    partitions: HashMap<(usize, ResourceId), u64>,
-    accounts: HashMap<(usize, ResourceId), u64>,
+    /// By account and partition: the seconds of each resource, and of billing.
+    owners: HashMap<(usize, usize), (Tally<1>, u64)>,
 }
 
 impl<'a> Credits<'a> {
     pub fn new(jobs: &'a Jobs) -> Self {
         Self {
             jobs,
-            partitions: HashMap::default(),
-            accounts: HashMap::default(),
+            owners: HashMap::default(),
         }
     }
 
@@ -52,27 +52,30 @@ impl<'a> Credits<'a> {
             run_time: credited.run_time + ran,
         };
         let partition = self.jobs.partition_list(job).members[0];
+        let (seconds, billing) = self
+            .owners
+            .entry((job.links.account as usize, partition))
+            .or_default();
         for &(id, amount) in &self.jobs.shape(job).amounts {
             let time = if id == ResourceId::CPU { ran } else { held };
-            for (sums, owner) in [
-                (&mut self.partitions, partition),
-                (&mut self.accounts, job.links.account as usize),
-            ] {
-                let sum = sums.entry((owner, id)).or_default();
-                *sum = sum.saturating_add(amount.saturating_mul(time as u64));
-            }
+            seconds.add(id, 0, amount.saturating_mul(time as u64));
         }
+        *billing = billing.saturating_add(u64::from(job.billing).saturating_mul(ran as u64));
     }
 
     pub fn add_to(self, totals: &mut Totals, steady: f64) {
         let jobs = self.jobs;
-        for ((partition, id), seconds) in self.partitions {
-            let partition = totals.partition(&jobs.partitions[partition]);
-            partition.consumed.hold(&jobs.resources[id], seconds);
-        }
-        for ((account, id), seconds) in self.accounts {
+        for ((account, partition), (seconds, billing)) in self.owners {
+            let name = &jobs.partitions[partition];
+            let partition = entry(&mut totals.partitions, name);
             let account = totals.accounts.entry(&jobs.accounts[account], steady);
-            account.consumed.hold(&jobs.resources[id], seconds);
+            let in_partition = entry(&mut account.by_partition, name);
+            for &(id, [seconds]) in seconds.rows() {
+                for consumed in [&mut partition.consumed, &mut account.consumed, in_partition] {
+                    consumed.hold(&jobs.resources[id], seconds);
+                }
+            }
+            in_partition.hold(&Resource::BILLING, billing);
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::demand::{Blocked, Demand, TasksByCause};
-use crate::analysis::plan::Plan;
-use crate::analysis::shortfall::Shortfall;
+use crate::analysis::answers::demand::{Blocked, Demand, TasksByCause};
+use crate::analysis::answers::plan::Plan;
+use crate::analysis::answers::shortfall::Shortfall;
+use crate::analysis::queue::Queue;
 use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Value, Writer};
 use crate::metrics::{CLUSTER_AND_PARTITION, Collector, node_groups};
@@ -17,7 +18,12 @@ pub const COLLECTOR: Collector = Collector {
     name: "blocked",
     about: "Why pending jobs wait, what they ask for, and how many nodes would start them",
     sources: &[Source::Jobs, Source::Nodes, Source::Partitions],
-    optional_sources: &[Source::Reservations, Source::Licenses, Source::Accounting],
+    optional_sources: &[
+        Source::Reservations,
+        Source::Licenses,
+        Source::Accounting,
+        Source::Topology,
+    ],
     families: &[
         &JOBS,
         &OWNER_JOBS,
@@ -26,6 +32,7 @@ pub const COLLECTOR: Collector = Collector {
         &SHORTFALL,
         &NEEDED,
         &SINCE,
+        &UNANALYSED,
     ],
     gauges,
     ..Collector::EMPTY
@@ -67,7 +74,7 @@ const RESOURCE: Family<3> = Family {
 
 const CLASS_RESOURCE: Family<3> = Family {
     name: "slurm_node_class_blocked_resource",
-    help: "Demand with cause capacity or nodes, counted in every class that could serve it, so never add classes up. The class is `none` if none could, and `unknown` if the request could not be read.",
+    help: "Demand with cause capacity or nodes, counted in every class that could serve it, so never add classes up. The class is `none` if none could, and `unknown` if the request is not analysed.",
     labels: [
         ("node_class", "64c-500g-8xa100"),
         ("resource", "gpu"),
@@ -89,7 +96,7 @@ const SHORTFALL: Family<1> = Family {
 
 const NEEDED: Family<2> = Family {
     name: "slurm_node_class_needed_nodes",
-    help: "One plan whose rows add up: add this many copies of the node `like`, and all the demand with cause capacity or nodes that new nodes can serve starts.",
+    help: "The cheapest plan that we can find. Its rows add up: add this many copies of the node `like`, and all the demand with cause capacity or nodes that new nodes can serve starts.",
     labels: [("node_class", "64c-500g-8xa100"), ("like", "g01")],
     example: "9",
     query: "slurm_node_class_needed_nodes > 0",
@@ -102,6 +109,14 @@ const SINCE: Family<1> = Family {
     labels: [("partition", "gpu")],
     example: "1767225600",
     query: "time() - slurm_partition_blocked_since_timestamp_seconds",
+    ..Family::GAUGE
+};
+
+const UNANALYSED: Family<0> = Family {
+    name: "slurm_cluster_unanalysed_jobs",
+    help: "Pending tasks whose request could not be read, or is past the limits of the analysis. They keep the cause of Slurm's own reason, and are no part of the plan.",
+    example: "0",
+    query: "slurm_cluster_unanalysed_jobs > 0",
     ..Family::GAUGE
 };
 
@@ -118,6 +133,9 @@ fn gauges(view: &View<'_>, out: &mut Writer) {
     );
     by_owner(out, Scope::User, users.zip(&demand.users));
     by_class(view, jobs, out);
+    if let Some(queue) = view.derived::<Queue>() {
+        out.family(&UNANALYSED).sample(&[], queue.unanalysed_tasks);
+    }
 }
 
 fn by_queue(view: &View<'_>, jobs: &Jobs, demand: &Demand, out: &mut Writer) {

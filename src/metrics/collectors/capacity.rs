@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::capacity::{Capacities, Capacity, CapacityState};
+use crate::analysis::answers::capacity::{Capacities, Capacity, CapacityState};
 use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Value, Writer};
 use crate::metrics::{CLUSTER_AND_PARTITION, Collector, node_groups};
@@ -14,7 +14,12 @@ pub const COLLECTOR: Collector = Collector {
     name: "capacity",
     about: "Resources by what they are doing, and nodes by how full they are",
     sources: &[Source::Nodes, Source::Partitions],
-    optional_sources: &[Source::Jobs, Source::Reservations, Source::Accounting],
+    optional_sources: &[
+        Source::Jobs,
+        Source::Reservations,
+        Source::Accounting,
+        Source::Topology,
+    ],
     families: &[&CAPACITY, &USAGE],
     gauges,
     ..Collector::EMPTY
@@ -23,7 +28,7 @@ pub const COLLECTOR: Collector = Collector {
 const CAPACITY: Family<3> = Family {
     name: "slurm_SCOPE_capacity",
     scopes: &[Scope::Cluster, Scope::Partition, Scope::NodeClass],
-    help: "Resources that are allocated, available to a new user's job now, stranded (free, but no job can be given them), reserved, powered_down or unavailable. The states sum to the capacity.",
+    help: "Resources that are allocated, available to an ordinary user's job now, stranded (free, but no job can be given them), reserved, powered_down or unavailable. The states sum to the capacity.",
     labels: [
         ("resource", "gpu"),
         ("model", "a100"),

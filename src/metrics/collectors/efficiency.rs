@@ -15,9 +15,9 @@ pub const COLLECTOR: Collector = Collector {
     name: "efficiency",
     about: "What ended jobs used of what they held; needs slurmdbd",
     on_by_default: false,
-    sources: &[Source::Statistics, Source::Runs],
-    optional_sources: &[Source::Jobs],
-    families: &[&ALLOCATED, &USED],
+    sources: &[Source::Runs],
+    optional_sources: &[Source::Statistics, Source::Jobs],
+    families: &[&ALLOCATED, &USED, &UNMEASURED],
     counters,
     ..Collector::EMPTY
 };
@@ -40,11 +40,20 @@ const USED: Family<1> = Family {
     ..ALLOCATED
 };
 
+const UNMEASURED: Family<0> = Family {
+    name: "slurm_cluster_unmeasured_runs_total",
+    help: "Ended runs that are left out of those counters, because no step ran, a node failed, or the steps' records never reached slurmdbd.",
+    example: "12",
+    query: "increase(slurm_cluster_unmeasured_runs_total[1d])",
+    ..Family::COUNTER
+};
+
 fn counters(ledger: &Ledger, view: &View<'_>, out: &mut Writer) {
     let ledger = &ledger.efficiency;
     if ledger.hidden {
         return;
     }
+    out.single(&UNMEASURED, Some(ledger.unmeasured));
     let users = view.users();
     let user_name = |uid: &str| uid.parse().map_or(uid.to_owned(), |uid| users.label(uid));
     let allocated: fn(Consumption) -> f64 = |consumption| consumption.allocated;

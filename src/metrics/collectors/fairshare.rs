@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::fairshare::{FairShare, fair_shares};
+use crate::analysis::answers::fairshare::{FairShare, fair_shares};
 use crate::analysis::view::View;
 use crate::exposition::{Family, Writer};
 use crate::metrics::Collector;
+use crate::model::privacy::PrivateData;
 use crate::model::snapshot::Source;
 
 pub const COLLECTOR: Collector = Collector {
@@ -27,6 +28,8 @@ const FACTOR: Family<3> = Family {
     ],
     example: "0.25",
     query: "bottomk(10, slurm_fairshare_factor)",
+    // sshare lists every association, whether it has jobs or not.
+    public_despite: PrivateData::JOBS,
     ..Family::GAUGE
 };
 

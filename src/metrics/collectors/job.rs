@@ -2,13 +2,14 @@
 
 use itoa::Buffer;
 
-use crate::analysis::causes::Causes;
-use crate::analysis::pending::PendingAmounts;
+use crate::analysis::answers::causes::Causes;
+use crate::analysis::answers::pending::PendingAmounts;
 use crate::analysis::view::View;
 use crate::exposition::{Family, Value, Writer};
 use crate::metrics::Collector;
 use crate::model::job::JobState;
 use crate::model::job::table::Jobs;
+use crate::model::privacy::PrivateData;
 use crate::model::snapshot::Source;
 
 pub const COLLECTOR: Collector = Collector {
@@ -21,6 +22,7 @@ pub const COLLECTOR: Collector = Collector {
         Source::Reservations,
         Source::Licenses,
         Source::Accounting,
+        Source::Topology,
     ],
     lists_jobs: true,
     families: &[&INFO, &NODE_JOB, &RESOURCE, &BLOCKED_RESOURCE],
@@ -52,6 +54,8 @@ const INFO: Family<18> = Family {
         ("user_mail", ""),
     ],
     query: r#"slurm_job_resource{resource="gpu"} * on (job_id) group_left (user_name, job_name) slurm_job_info"#,
+    // squeue shows a job's owner and account to whoever may see the job.
+    public_despite: PrivateData::ASSOCIATIONS,
     ..Family::GAUGE
 };
 

@@ -1,10 +1,10 @@
 //! Each job's times, time limit and priority.
 
-use crate::analysis::explain::times;
 use crate::analysis::view::View;
 use crate::exposition::{Family, Writer};
 use crate::metrics::Collector;
 use crate::model::job::Job;
+use crate::model::job::times;
 use crate::model::snapshot::Source;
 
 pub const COLLECTOR: Collector = Collector {

@@ -16,7 +16,7 @@ pub const COLLECTOR: Collector = Collector {
     name: "lifecycle",
     about: "Job starts, ends and interruptions, waiting and running times, and resource seconds held and lost",
     sources: &[Source::Jobs, Source::Partitions],
-    optional_sources: &[Source::Nodes],
+    optional_sources: &[Source::Nodes, Source::Accounting, Source::Statistics],
     families: &[
         &STARTS,
         &ENDS,
@@ -24,15 +24,21 @@ pub const COLLECTOR: Collector = Collector {
         &INTERRUPTIONS,
         &WAIT,
         &ACCOUNT_WAIT,
+        &SIZE_WAIT,
+        &QOS_WAIT,
         &RUN,
         &RESOURCE_SECONDS,
+        &ACCOUNT_PARTITION_SECONDS,
         &LOST,
         &NODE_FAILURES,
         &NODE_STREAK,
+        &NODE_STREAK_OF_OTHERS,
+        &LAST_RUN_USERS,
         &COMPLETING_SINCE,
         &RECORDS,
     ],
     gauges,
+    remembered,
     counters,
     ..Collector::EMPTY
 };
@@ -88,6 +94,21 @@ const ACCOUNT_WAIT: Family<1> = Family {
     ..WAIT
 };
 
+const SIZE_WAIT: Family<2> = Family {
+    name: "slurm_size_job_wait_seconds",
+    help: "Time from eligible to start, by the job's GPUs or, if it has none, its CPUs. `size` is their number, rounded up to a power of two.",
+    labels: [("resource", "gpu"), ("size", "8")],
+    query: "histogram_quantile(0.5, sum by (resource, size, le) (rate(slurm_size_job_wait_seconds_bucket[7d])))",
+    ..Family::HISTOGRAM
+};
+
+const QOS_WAIT: Family<1> = Family {
+    name: "slurm_qos_job_wait_seconds",
+    labels: [("qos", "normal")],
+    query: "histogram_quantile(0.95, sum by (qos, le) (rate(slurm_qos_job_wait_seconds_bucket[1d])))",
+    ..WAIT
+};
+
 const RUN: Family<1> = Family {
     name: "slurm_job_run_seconds",
     help: "Time from start to end, observed when a job ends.",
@@ -102,6 +123,19 @@ const RESOURCE_SECONDS: Family<2> = Family {
     labels: [("resource", "gpu"), ("model", "a100")],
     example: "5529600",
     query: r#"sum by (account) (increase(slurm_account_resource_seconds_total{resource="gpu"}[30d])) / 3600"#,
+    ..Family::COUNTER
+};
+
+const ACCOUNT_PARTITION_SECONDS: Family<3> = Family {
+    name: "slurm_account_partition_resource_seconds_total",
+    help: "What an account's jobs held in a partition times how long, over all models. `billing` is Slurm's sum by TRESBillingWeights, which stops while a job is suspended. Only pairs that have run a job appear.",
+    labels: [
+        ("account", "physics"),
+        ("partition", "gpu"),
+        ("resource", "billing"),
+    ],
+    example: "5529600",
+    query: r#"increase(slurm_account_partition_resource_seconds_total{resource="billing"}[30d]) / 3600"#,
     ..Family::COUNTER
 };
 
@@ -137,6 +171,23 @@ const NODE_STREAK: Family<1> = Family {
     ..Family::GAUGE
 };
 
+const NODE_STREAK_OF_OTHERS: Family<1> = Family {
+    name: "slurm_node_job_failure_streak_others",
+    help: "The runs of that streak, without those of the user who has most. One user's broken jobs leave it at 0.",
+    example: "4",
+    query: "slurm_node_job_failure_streak_others >= 3",
+    ..NODE_STREAK
+};
+
+const LAST_RUN_USERS: Family<2> = Family {
+    name: "slurm_partition_last_run_users",
+    help: "Users by whether their last run in the partition within 30 minutes ended completed or failed. Other outcomes are passed over.",
+    labels: [("partition", "gpu"), ("state", "failed")],
+    example: "3",
+    query: r#"slurm_partition_last_run_users{state="failed"} > ignoring (state) slurm_partition_last_run_users{state="completed"}"#,
+    ..Family::GAUGE
+};
+
 const COMPLETING_SINCE: Family<1> = Family {
     name: "slurm_partition_completing_since_timestamp_seconds",
     help: "When the oldest job that is still completing ended; absent if none is completing.",
@@ -162,7 +213,7 @@ fn gauges(view: &View<'_>, out: &mut Writer) {
     out.single(&RECORDS, records);
 }
 
-fn counters(ledger: &Ledger, view: &View<'_>, out: &mut Writer) {
+fn counters(ledger: &Ledger, _: &View<'_>, out: &mut Writer) {
     let totals = &ledger.jobs.totals;
     events(totals, out);
     times(totals, out);
@@ -172,13 +223,11 @@ fn counters(ledger: &Ledger, view: &View<'_>, out: &mut Writer) {
     let accounts = totals.accounts.iter();
     let accounts = accounts.map(|(name, account)| (name, &account.consumed));
     resource_seconds(Scope::Account, accounts.collect(), out);
+    seconds_by_account_and_partition(totals, out);
 
     let mut series = out.family(&NODE_FAILURES);
     for (node, failures) in &totals.nodes.by_node {
         series.sample(&[node], failures.total);
-    }
-    if view.jobs().is_some() {
-        remembered_gauges(ledger, out);
     }
 }
 
@@ -216,6 +265,14 @@ fn times(totals: &Totals, out: &mut Writer) {
     for (name, account) in totals.accounts.iter() {
         series.histogram(&[name], &account.waits);
     }
+    let mut series = out.family(&SIZE_WAIT);
+    for ((resource, size), waits) in &totals.waits.by_size {
+        series.histogram(&[resource, &size.to_string()], &waits.0);
+    }
+    let mut series = out.family(&QOS_WAIT);
+    for (qos, waits) in totals.waits.by_qos.iter() {
+        series.histogram(&[qos], &waits.0);
+    }
     let mut series = out.family(&RUN);
     for (partition, events) in &totals.partitions {
         series.histogram(&[partition], &events.runs);
@@ -247,12 +304,44 @@ fn resource_seconds(scope: Scope, owners: Vec<(&str, &Consumed)>, out: &mut Writ
     }
 }
 
-/// These need the ledger's memory. Like any gauge, they leave the page when the jobs do.
-fn remembered_gauges(ledger: &Ledger, out: &mut Writer) {
+fn seconds_by_account_and_partition(totals: &Totals, out: &mut Writer) {
+    let mut series = out.family(&ACCOUNT_PARTITION_SECONDS);
+    for (name, account) in totals.accounts.iter() {
+        for (partition, consumed) in &account.by_partition {
+            let resources = Vec::from_iter(&consumed.0);
+            for models in resources.chunk_by(|(a, _), (b, _)| a.name == b.name) {
+                let held = models
+                    .iter()
+                    .fold(0_u64, |sum, (_, seconds)| sum.saturating_add(seconds.held));
+                let (resource, _) = models[0];
+                series.sample(
+                    &[name, partition, &resource.name],
+                    Value::amount(resource, held),
+                );
+            }
+        }
+    }
+}
+
+fn remembered(ledger: &Ledger, view: &View<'_>, out: &mut Writer) {
+    if view.jobs().is_none() {
+        return;
+    }
+    let totals = &ledger.jobs.totals;
+    let streaks = || (totals.nodes.by_node.iter()).filter(|(_, failures)| failures.streak() > 0);
     let mut series = out.family(&NODE_STREAK);
-    for (node, failures) in &ledger.jobs.totals.nodes.by_node {
-        if failures.streak > 0 {
-            series.sample(&[node], failures.streak);
+    for (node, failures) in streaks() {
+        series.sample(&[node], failures.streak());
+    }
+    let mut series = out.family(&NODE_STREAK_OF_OTHERS);
+    for (node, failures) in streaks() {
+        series.sample(&[node], failures.streak_of_others());
+    }
+    let mut series = out.family(&LAST_RUN_USERS);
+    for partition in totals.partitions.keys() {
+        for outcome in [Outcome::Completed, Outcome::Failed] {
+            let users = totals.nodes.users(partition, outcome);
+            series.sample(&[partition, Outcome::LABELS[outcome as usize]], users);
         }
     }
     let mut series = out.family(&COMPLETING_SINCE);

@@ -14,6 +14,7 @@ mod limits;
 mod node;
 mod node_history;
 mod partition;
+mod priority;
 mod queue;
 mod reservation;
 mod scheduler;
@@ -39,6 +40,7 @@ pub const COLLECTORS: &[&Collector] = &[
     &scheduler::COLLECTOR,
     &limits::COLLECTOR,
     &fairshare::COLLECTOR,
+    &priority::COLLECTOR,
     &license::COLLECTOR,
     &reservation::COLLECTOR,
 ];

@@ -60,6 +60,7 @@ const INFO: Family<25> = Family {
         ("instance_id", ""),
     ],
     query: r#"count by (reason) (slurm_node_info{is_unavailable="true"})"#,
+    incidental_label: Some("reservation_name"),
     ..Family::GAUGE
 };
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::rules::access::Lists;
 use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Writer};
 use crate::metrics::{CLUSTER_AND_PARTITION, Collector, node_groups, true_or_false};
@@ -12,7 +13,7 @@ pub const COLLECTOR: Collector = Collector {
     name: "partition",
     about: "Partitions, and the nodes of the cluster and of each partition by state and health",
     sources: &[Source::Nodes, Source::Partitions],
-    families: &[&INFO, &STATE_COUNT, &STATUS, &HEALTH],
+    families: &[&INFO, &RESTRICTED, &STATE_COUNT, &STATUS, &HEALTH],
     gauges,
     ..Collector::EMPTY
 };
@@ -27,6 +28,14 @@ const INFO: Family<4> = Family {
         ("hidden", "false"),
     ],
     query: r#"slurm_partition_info{state!="up"}"#,
+    ..Family::GAUGE
+};
+
+const RESTRICTED: Family<2> = Family {
+    name: "slurm_partition_restricted",
+    help: "1 for each kind of list by which Slurm decides who may enter the partition: accounts, groups or qos.",
+    labels: [("partition", "physics"), ("by", "accounts")],
+    query: "count by (partition) (slurm_partition_restricted)",
     ..Family::GAUGE
 };
 
@@ -67,6 +76,20 @@ fn gauges(view: &View<'_>, out: &mut Writer) {
             true_or_false(partition.hidden),
         ];
         series.sample(&labels, true);
+    }
+
+    let mut series = out.family(&RESTRICTED);
+    for partition in view.partitions().unwrap_or_default() {
+        let lists = view
+            .config()
+            .map(|config| Lists::new(view, config, None, &partition.access));
+        for (by, _) in lists
+            .iter()
+            .flat_map(Lists::enforced)
+            .filter(|(_, is_enforced)| *is_enforced)
+        {
+            series.sample(&[&partition.name, by], true);
+        }
     }
 
     let Some(nodes) = view.nodes() else { return };

@@ -1,6 +1,6 @@
 //! Jobs and resources in each queue.
 
-use crate::analysis::queue::{AllQueues, RESOURCE_STATES};
+use crate::analysis::answers::totals::{AllQueues, RESOURCE_STATES};
 use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Value, Writer};
 use crate::metrics::Collector;
@@ -17,6 +17,7 @@ pub const COLLECTOR: Collector = Collector {
         Source::Reservations,
         Source::Accounting,
     ],
+    optional_sources: &[Source::Topology],
     families: &[&JOBS, &RESOURCE],
     gauges,
     ..Collector::EMPTY

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::answers::reservation_use;
 use crate::analysis::view::View;
-use crate::analysis::waste::reservations;
 use crate::exposition::{Family, Value, Writer};
 use crate::metrics::{Collector, true_or_false};
 use crate::model::reservation::Reservation;
@@ -83,7 +83,7 @@ fn gauges(view: &View<'_>, out: &mut Writer) {
         .values()
         .filter(|reservation| reservation.active)
     {
-        for (resource, usage) in reservations::use_of(reservation, view) {
+        for (resource, usage) in reservation_use::use_of(reservation, view) {
             for (state, amount) in [("allocated", usage.allocated), ("idle", usage.idle)] {
                 let labels = [&reservation.name, &*resource.name, &*resource.model, state];
                 series.sample(&labels, Value::amount(&resource, amount));

@@ -2,8 +2,8 @@
 
 use itoa::Buffer;
 
-use crate::analysis::preemptible::Preemptible;
-use crate::analysis::startable::Startable;
+use crate::analysis::answers::preemptible::Preemptible;
+use crate::analysis::answers::startable::Startable;
 use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Value, Writer};
 use crate::metrics::Collector;
@@ -18,7 +18,7 @@ pub const COLLECTOR: Collector = Collector {
         Source::Jobs,
         Source::Reservations,
     ],
-    optional_sources: &[Source::Accounting],
+    optional_sources: &[Source::Accounting, Source::Topology],
     families: &[&STARTABLE, &PREEMPTIBLE],
     gauges,
     ..Collector::EMPTY
@@ -27,7 +27,7 @@ pub const COLLECTOR: Collector = Collector {
 const STARTABLE: Family<3> = Family {
     name: "slurm_SCOPE_startable_jobs",
     scopes: &[Scope::Partition],
-    help: "How many one-node jobs that ask only for `size` of this resource a new user could start now, one after another, without preempting. Rows are alternatives, so never add them up.",
+    help: "How many one-node jobs that ask only for `size` of this resource an ordinary user of the partition could start now, one after another, without preempting. Rows are alternatives, so never add them up.",
     labels: [("resource", "gpu"), ("model", "a100"), ("size", "8")],
     example: "2",
     query: r#"slurm_partition_startable_jobs{resource="gpu",model="",size="8"} > 0"#,
@@ -37,7 +37,7 @@ const STARTABLE: Family<3> = Family {
 const PREEMPTIBLE: Family<2> = Family {
     name: "slurm_SCOPE_preemptible_resource",
     scopes: &[Scope::Partition],
-    help: "What running jobs hold on the partition's nodes that a job in it, with the default QOS, may preempt. Absent without preemption.",
+    help: "What running jobs hold on the partition's nodes that its ordinary user's job may preempt. Absent without preemption.",
     labels: [("resource", "gpu"), ("model", "a100")],
     example: "24",
     query: r#"slurm_partition_preemptible_resource{resource="gpu"}"#,

@@ -24,6 +24,8 @@ pub fn ledger(snapshot: &Snapshot) -> Ledger {
         ledger.nodes.observe(&nodes, partitions, now);
         let partitions = partitions.map(|all| all.as_slice());
         let reading = Reading {
+            rules: None,
+            requeue_requests: None,
             jobs: Arc::new(jobs),
             nodes: Some(Arc::new(nodes)),
             time: now,
@@ -43,12 +45,13 @@ fn ended_run() -> Run {
             job: JobName { id: 1, task: None },
             end: NOW,
         },
-        partition: "gpu".to_owned(),
-        account: "physics".to_owned(),
+        partition: "gpu".into(),
+        account: "physics".into(),
         uid: 1001,
         is_complete: true,
         cpu: consumption(240.0, 130.5),
         memory: consumption(6e10, 1e10),
+        ..Run::default()
     }
 }
 

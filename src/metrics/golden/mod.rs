@@ -19,11 +19,12 @@ use super::{COLLECTORS, Collector};
 use crate::analysis::view::Analysis;
 use crate::exposition::Writer;
 use crate::model::config::Controller;
+use crate::model::priority::{Factors, Priorities};
 use crate::model::snapshot::{Snapshot, Source, UserNames};
 
 const NOW: i64 = 1_767_225_600;
 
-fn snapshot() -> Snapshot {
+pub fn snapshot() -> Snapshot {
     let controller = |host: &str, primary, up| Controller {
         host: host.to_owned(),
         primary,
@@ -31,6 +32,10 @@ fn snapshot() -> Snapshot {
     };
     let users = [(0, "root"), (1001, "user1"), (1002, "user2")];
     Snapshot {
+        purchasing: Arc::default(),
+        topology: None,
+        history: None,
+        priorities: Some(Arc::new(priorities())),
         config: Some(Arc::new(nodes::config())),
         controllers: Some(Arc::new(vec![
             controller("ctl1", true, true),
@@ -57,6 +62,19 @@ fn snapshot() -> Snapshot {
     }
 }
 
+fn priorities() -> Priorities {
+    let mut priorities = Priorities::default();
+    for (job, fairshare, nice) in [(3, 5000.0, 0.0), (4, 800.0, 10.0)] {
+        let factors = Factors {
+            fairshare,
+            nice,
+            ..Factors::default()
+        };
+        priorities.add(job, "gpu".to_owned(), factors);
+    }
+    priorities
+}
+
 /// Families are sorted by name, since their order means nothing.
 fn render(collector: &Collector) -> String {
     let ledger = ledger::ledger(&snapshot());
@@ -64,6 +82,7 @@ fn render(collector: &Collector) -> String {
     let view = analysis.view();
     let mut out = Writer::default();
     (collector.gauges)(&view, &mut out);
+    (collector.remembered)(&ledger, &view, &mut out);
     (collector.counters)(&ledger, &view, &mut out);
     for source in view.inputs().sources() {
         let is_loaded = source == Source::Config || collector.wants(source);

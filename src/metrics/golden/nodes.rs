@@ -18,6 +18,7 @@ pub fn config() -> Config {
         memory_is_consumable: true,
         has_accounting: true,
         enforces_limits: true,
+        backfills: true,
         fair_share: Some(FairShareAlgorithm::Classic {
             dampening: 1.0,
             depth_oblivious: false,
@@ -27,6 +28,7 @@ pub fn config() -> Config {
         max_dbd_messages: 20024,
         kill_wait: 30,
         preemption: Some(Preemption {
+            within_qos: false,
             by_qos: false,
             mode: PreemptMode::End,
             exempt_seconds: 0,

@@ -14,6 +14,8 @@ pub struct Accounting {
     pub qos: Vec<Qos>,
     /// Users with `AdminLevel` Operator or higher, if they were asked for.
     pub operators: Vec<u32>,
+    /// Likewise, each coordinator's name with an account that they coordinate, or one below it.
+    pub coordinators: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,10 +26,16 @@ pub struct Association {
     pub account: String,
     /// Empty for the account itself.
     pub user: String,
+    /// `None` for the account itself, and for a user whom the controller's host does not know.
+    pub uid: Option<u32>,
+    /// Whether it is that of the user's `DefaultAccount`.
+    pub is_default: bool,
     /// Empty unless it applies to one partition only.
     pub partition: String,
     /// The id of its `DefaultQOS`, or else of the only QOS that it may use.
     pub default_qos: Option<u32>,
+    /// The ids of the QOS that it may use.
+    pub allowed_qos: Vec<u32>,
     /// Its own `Grp` limits, and the `Max` limits that it sets or inherits.
     pub limits: LimitSet,
     /// Includes that of sub-accounts and users.
@@ -67,11 +75,5 @@ impl Accounting {
 
     pub fn qos_named(&self, name: &str) -> Option<&Qos> {
         self.qos_index(name).map(|index| &self.qos[index])
-    }
-
-    /// The QOS of a new user's job that names none.
-    pub fn default_qos(&self) -> Option<&Qos> {
-        let id = self.root().and_then(|root| root.default_qos);
-        (self.qos.iter().find(|qos| Some(qos.id) == id)).or_else(|| self.qos_named("normal"))
     }
 }

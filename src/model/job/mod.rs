@@ -5,6 +5,7 @@ pub mod reason;
 pub mod shape;
 pub mod table;
 pub mod text;
+pub mod times;
 
 use crate::model::job::reason::Reason;
 
@@ -166,6 +167,10 @@ pub struct Job {
     pub exit_code: u32,
     /// Whether it waits, and `times.start` is backfill's plan.
     pub planned: bool,
+    /// Whether it waits here as a copy of a job that was submitted on another cluster of a federation.
+    pub is_from_sibling: bool,
+    /// Slurm's weighted sum of what this run was given; 0 unless it `ran`.
+    pub billing: u32,
     pub sharing: Sharing,
     pub times: Times,
     pub links: Links,

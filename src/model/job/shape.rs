@@ -2,9 +2,10 @@
 
 mod needs;
 
+use std::sync::Arc;
+
 pub use self::needs::Needs;
 use crate::model::license;
-use crate::model::parse::constraint::Constraint;
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::parse::{gres, text, tres};
 use crate::model::resource::{self, Amounts, Resource, ResourceId, ResourceTable};
@@ -58,6 +59,13 @@ pub struct Sizes {
     pub memory_given: bool,
     pub tmp_disk: u32,
     pub min_minutes: u32,
+    /// `--switches=COUNT@SECONDS`
+    pub switches: u32,
+    pub switch_wait: u32,
+    pub segment: u16,
+    /// `--gres-flags=enforce-binding`
+    pub binds_gres: bool,
+    pub contiguous: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -86,16 +94,12 @@ pub struct Shape {
     /// that waits, they are what follows from its request alone.
     pub amounts: Vec<(ResourceId, u64)>,
     /// The `--constraint`, as typed.
-    pub features: String,
+    pub features: Arc<str>,
     pub reservation: String,
-    /// The licences that would do in place of the one in `amounts`.
-    pub other_licenses: Vec<(ResourceId, u64)>,
-    /// Slurm's weighted sum of it; 0 if not known.
-    pub billing: u64,
     /// The fewest and the most nodes that a pending job asks for, or 0.
     pub node_range: (u32, u32),
     /// `None` if the job ran, or if part of its request could not be read.
-    pub needs: Option<Box<Needs>>,
+    pub needs: Option<Arc<Needs>>,
 }
 
 impl Shape {
@@ -117,22 +121,22 @@ impl Shape {
                 .iter()
                 .map(|&(id, amount)| (id, amount.unwrap_or(0)))
                 .collect(),
-            features: text::lossy(record.features).into_owned(),
+            features: text::lossy(record.features).into(),
             reservation: text::label(record.reservation).into_owned(),
-            billing: tres::billing(&tres_text),
             ..Self::default()
         };
         if let Some(request) = &record.request {
-            let needs = Needs::new(request, tres, table, errors);
-            if needs.memory_is_overstated {
+            let mut needs = Needs::new(request, tres, table, errors);
+            needs.read_constraint(&shape.features, errors);
+            needs.read_licenses(&licenses, errors);
+            needs.reservation.clone_from(&shape.reservation);
+            // For `DefMemPerCPU=0` Slurm shows all of a node's memory, and gives the job none.
+            if needs.memory_is_overstated || needs.memory == Memory::PerCpu(0) {
                 shape.amounts.retain(|&(id, _)| id != ResourceId::MEMORY);
             }
             shape.amounts = raised(&shape.amounts, &needs.totals(needs.nodes, table));
             shape.node_range = (tres.nodes.unwrap_or(0) as u32, request.sizes.max_nodes);
-            if !shape.features.is_empty() {
-                errors.note(Constraint::parse(&shape.features));
-            }
-            shape.needs = (errors.0.len() == known_errors).then(|| Box::new(needs));
+            shape.needs = (errors.0.len() == known_errors).then(|| Arc::new(needs));
         }
         let mut with_ids = |amounts: Amounts| -> Vec<_> {
             amounts
@@ -147,7 +151,6 @@ impl Shape {
         shape
             .amounts
             .extend(with_ids(collect(license::parse(&licenses), errors)));
-        shape.other_licenses = with_ids(collect(license::alternatives(&licenses), errors));
         // What could not be read stays unknown.
         shape
             .amounts

@@ -1,5 +1,8 @@
 //! The text of every job, packed into one string.
 
+use std::fmt::Write;
+use std::ops::Range;
+
 use crate::model::parse::text::{label, lossy};
 
 /// Bytes as Slurm gives them, and `&str` as they are kept. What users type is cut like a label;
@@ -63,6 +66,10 @@ impl TextArena {
         start
     }
 
+    pub fn name_at(&self, start: usize) -> &str {
+        self.0[start..].split(END).next().unwrap_or_default()
+    }
+
     pub fn at(&self, start: usize) -> JobText<&str> {
         let mut rest = &self.0[start..];
         let mut next = || {
@@ -89,5 +96,53 @@ impl TextArena {
 
     pub fn shrink_to_fit(&mut self) {
         self.0.shrink_to_fit();
+    }
+}
+
+/// `1-5,9`, for an array whose tasks are below `size`. `count` says how many lie in a range.
+pub fn task_list(size: u32, count: impl Fn(Range<u32>) -> u32) -> String {
+    let mut runs: Vec<Range<u32>> = Vec::new();
+    let mut unseen = Vec::from_iter((size > 0).then_some(0..size));
+    while let Some(Range { start, end }) = unseen.pop() {
+        match (count(start..end), runs.last_mut()) {
+            (0, _) => {}
+            (tasks, _) if tasks < end - start => {
+                let middle = start.midpoint(end);
+                unseen.extend([middle..end, start..middle]);
+            }
+            (_, Some(last)) if last.end == start => last.end = end,
+            _ => runs.push(start..end),
+        }
+    }
+    let mut list = String::new();
+    for Range { start, end } in runs {
+        let _ = match end - 1 {
+            last if last == start => write!(list, "{start},"),
+            last => write!(list, "{start}-{last},"),
+        };
+    }
+    list.pop();
+    list
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_task_list_has_each_task_once_in_the_fewest_ranges(tasks in prop::collection::btree_set(0..70_u32, 0..60)) {
+            let list = task_list(70, |range| tasks.range(range).count() as u32);
+            let ranges = Vec::from_iter(list.split_terminator(',').map(|range| {
+                let (first, last) = range.split_once('-').unwrap_or((range, range));
+                first.parse::<u32>().unwrap()..=last.parse().unwrap()
+            }));
+            prop_assert!(ranges.is_sorted_by(|a, b| a.end() + 1 < *b.start()));
+            prop_assert!(ranges.into_iter().flatten().eq(tasks));
+        }
     }
 }

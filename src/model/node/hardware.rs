@@ -23,7 +23,7 @@ pub struct HardwareRecord<'a> {
     pub active_features: &'a [u8],
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Hardware {
     pub cpus: u64,
     pub sockets: u64,

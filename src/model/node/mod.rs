@@ -5,7 +5,10 @@ mod gres_use;
 mod hardware;
 pub mod state;
 
+use std::hash::{BuildHasher, Hash, Hasher};
+
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 pub use self::builder::NodesBuilder;
 use self::gres_use::place_of;
@@ -13,7 +16,9 @@ pub use self::gres_use::{SharedGpus, UseRecord};
 pub use self::hardware::{Hardware, HardwareRecord};
 use crate::model::job::table::Jobs;
 use crate::model::node::state::{Health, NodeState};
-use crate::model::resource::{self, Amounts, KnownModels, Resource, ResourceId, ResourceTable};
+use crate::model::resource::{
+    self, Amounts, KnownModels, Resource, ResourceId, ResourceTable, Tally,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
@@ -26,6 +31,8 @@ pub struct Node {
     pub reason: String,
     pub full_reason: String,
     pub reason_time: Option<i64>,
+    /// Who set the reason. The controller sets its own as the SlurmUser.
+    pub reason_uid: Option<u32>,
     pub last_busy: Option<i64>,
     pub boot_time: Option<i64>,
     pub watts: Option<u64>,
@@ -79,7 +86,7 @@ pub struct Nodes {
 }
 
 /// What is at each place in Slurm's node table, by which partitions and reservations name nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Slot {
     Listed(usize),
     Future,
@@ -92,6 +99,17 @@ pub type NodeRanges = Vec<(usize, usize)>;
 impl Nodes {
     pub fn hardware(&self, node: &Node) -> &Hardware {
         &self.hardware[node.hardware]
+    }
+
+    /// Of which nodes there are and what they have, whatever their states and their jobs.
+    pub fn hash_of_hardware(&self) -> u64 {
+        let mut state = FixedState::default().build_hasher();
+        for node in &self.all {
+            (&node.name, node.hardware, node.weight).hash(&mut state);
+        }
+        (&self.hardware, &self.classes, &self.resources).hash(&mut state);
+        (&self.slots, self.may_hide_cloud_nodes).hash(&mut state);
+        state.finish()
     }
 
     /// Each resource of a node, with its capacity and what jobs hold of it.
@@ -118,6 +136,20 @@ impl Nodes {
             Slot::Listed(index) => Some(index),
             _ => None,
         })
+    }
+
+    /// The reverse of [`Self::indexes`].
+    pub fn ranges_of(&self, has: impl Fn(usize) -> bool) -> NodeRanges {
+        let mut ranges = NodeRanges::new();
+        for (place, slot) in self.slots.iter().enumerate() {
+            match (slot, ranges.last_mut()) {
+                (Slot::Listed(index), _) if !has(*index) => {}
+                (Slot::Listed(_), Some((_, last))) if *last + 1 == place => *last = place,
+                (Slot::Listed(_), _) => ranges.push((place, place)),
+                _ => {}
+            }
+        }
+        ranges
     }
 
     pub fn within<'a>(
@@ -169,27 +201,15 @@ impl Nodes {
 
     /// All that `members` can give to jobs, and their number.
     pub fn capacity<'a>(&self, members: impl Iterator<Item = &'a Node>) -> Amounts {
-        let mut counts = vec![0; self.hardware.len()];
-        members.for_each(|node| counts[node.hardware] += 1);
-        let mut amounts: Amounts = Resource::BASIC
-            .into_iter()
-            .map(|basic| (basic, 0))
-            .collect();
-        for (hardware, count) in self
-            .hardware
-            .iter()
-            .zip(counts)
-            .filter(|(_, count)| *count > 0)
-        {
-            resource::add(&mut amounts, &Resource::NODE, count);
-            for &(id, capacity) in &hardware.capacity {
-                resource::add(
-                    &mut amounts,
-                    &self.resources[id],
-                    capacity.saturating_mul(count),
-                );
-            }
+        let mut sums = Tally::<1>::default();
+        for node in members {
+            sums.add(ResourceId::NODE, 0, 1);
+            sums.add_times(&self.hardware(node).capacity, 0, 1);
         }
+        let basics = Resource::BASIC.into_iter().map(|basic| (basic, [0]));
+        let all = basics.chain(sums.named(&self.resources));
+        let mut amounts = Amounts::new();
+        all.for_each(|(resource, [sum])| resource::add(&mut amounts, &resource, sum));
         amounts
     }
 

@@ -3,6 +3,7 @@
 //! As in Slurm, `&` and `|` have equal rank and apply from left to right.
 
 use fixedbitset::FixedBitSet;
+use foldhash::HashSet;
 
 use crate::model::parse::unparsed::{Syntax, Unparsed};
 
@@ -20,12 +21,14 @@ pub trait FeatureSets {
     fn add(&self, feature: &str, nodes: &mut FixedBitSet);
 }
 
-/// The nodes from which some of a job's nodes must come.
+/// The nodes that a job may have.
 #[derive(Debug)]
 pub struct Selection {
-    /// `None` is all of the job's nodes.
-    pub count: Option<u64>,
-    pub nodes: FixedBitSet,
+    pub allowed: FixedBitSet,
+    /// From `[a|b]`: all of its nodes must lie in one of these, if there are any.
+    pub choices: Vec<FixedBitSet>,
+    /// From `a*2`: how many of its nodes must come from each of these.
+    pub counts: Vec<(u64, FixedBitSet)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +38,8 @@ struct Term<'a> {
     operand: Operand<'a>,
     /// `*N`: only this many of the job's nodes need it.
     count: Option<u64>,
+    /// The operand, as typed.
+    text: &'a str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,41 +59,44 @@ impl<'a> Constraint<'a> {
         constraint.ok_or_else(|| Syntax::Constraint.rejects(text))
     }
 
-    /// Each way in which a job of `nodes` nodes can meet it. A way has one selection for each count
-    /// in the expression, and one for the rest of the job's nodes.
-    pub fn select(&self, features: &impl FeatureSets, nodes: u64) -> Vec<Vec<Selection>> {
-        let allowed = self.matching(features);
+    /// How many features `text` names, on which the work of [`Self::select`] depends.
+    pub fn count_terms(text: &str) -> usize {
+        let operators = text
+            .bytes()
+            .filter(|byte| matches!(byte, b'&' | b'|' | b','));
+        operators.count() + usize::from(!text.is_empty())
+    }
+
+    /// What the count at this place in [`Selection::counts`] is of.
+    pub fn counted_feature(&self, place: usize) -> Option<&'a str> {
+        self.counted().nth(place).map(|(term, _)| term.text)
+    }
+
+    /// For a job of `nodes` nodes.
+    pub fn select(&self, features: &impl FeatureSets, nodes: u64) -> Selection {
+        let mut allowed = self.matching(features);
         let within = |term: &Term<'_>| &term.operand.matching(features) & &allowed;
-        let counted: Vec<_> = self.counted().collect();
-        let promised = counted
-            .iter()
-            .fold(0_u64, |sum, (_, count)| sum.saturating_add(*count));
-        let all = |nodes| vec![Selection { count: None, nodes }];
-        if promised > nodes && counted.len() > 1 && self.brackets().next().is_none() {
+        let mut counts = Vec::from_iter(self.counted().map(|(term, count)| (count, within(term))));
+        let mut seen = HashSet::default();
+        let choices = self.choices().filter(|_| nodes > 1 && counts.is_empty());
+        let choices = (choices.iter().flat_map(|choices| &choices.0))
+            .filter(|term| seen.insert(&term.operand))
+            .map(within)
+            .collect();
+        let promised = (counts.iter()).fold(0_u64, |sum, (count, _)| sum.saturating_add(*count));
+        if promised >= nodes && !counts.is_empty() {
+            // The counts take up all of its nodes.
+            allowed.clear();
+            counts.iter().for_each(|(_, set)| allowed.union_with(set));
+        }
+        if promised > nodes && counts.len() > 1 && self.brackets().next().is_none() {
             // Some node has to fill several counts. Any that fills one may be that node.
-            let any = counted
-                .iter()
-                .map(|(term, _)| within(term))
-                .reduce(|a, b| &a | &b);
-            return any.into_iter().map(all).collect();
+            counts.clear();
         }
-        if promised > 0 {
-            let mut way: Vec<_> = (counted.iter())
-                .map(|&(term, count)| Selection {
-                    count: Some(count),
-                    nodes: within(term),
-                })
-                .collect();
-            let rest = Some(nodes.saturating_sub(promised)).filter(|&rest| rest > 0);
-            way.extend(rest.map(|rest| Selection {
-                count: Some(rest),
-                nodes: allowed.clone(),
-            }));
-            return vec![way];
-        }
-        match self.choices().filter(|_| nodes > 1) {
-            Some(choices) => choices.0.iter().map(|term| all(within(term))).collect(),
-            None => vec![all(allowed)],
+        Selection {
+            allowed,
+            choices,
+            counts,
         }
     }
 
@@ -148,7 +156,9 @@ fn sequence<'a>(rest: &mut &'a str, depth: usize) -> Option<Constraint<'a>> {
     let mut terms = Vec::new();
     let mut or = false;
     loop {
+        let start = *rest;
         let operand = operand(rest, depth)?;
+        let text = &start[..start.len() - rest.len()];
         let count = match eat(rest, '*') {
             true => Some(
                 take_until(rest, |c| !c.is_ascii_digit())
@@ -158,7 +168,12 @@ fn sequence<'a>(rest: &mut &'a str, depth: usize) -> Option<Constraint<'a>> {
             ),
             false => None,
         };
-        terms.push(Term { or, operand, count });
+        terms.push(Term {
+            or,
+            operand,
+            count,
+            text,
+        });
         or = eat(rest, '|');
         if !(or || eat(rest, '&') || eat(rest, ',')) {
             return Some(Constraint(terms));
@@ -215,32 +230,25 @@ mod tests {
         }
     }
 
-    /// For each way, the count of each selection, and whether it has the node.
-    fn ways(constraint: &str, features: &str, nodes: u64) -> Vec<Vec<(Option<u64>, bool)>> {
-        let ways = Constraint::parse(constraint)
-            .unwrap()
-            .select(&OneNode(features), nodes);
-        let describe = |part: &Selection| (part.count, part.nodes.contains(0));
-        ways.iter()
-            .map(|way| way.iter().map(describe).collect())
-            .collect()
+    fn select(constraint: &str, features: &str, nodes: u64) -> Selection {
+        (Constraint::parse(constraint).unwrap()).select(&OneNode(features), nodes)
     }
 
     fn admits(constraint: &str, features: &str, nodes: u64) -> bool {
-        ways(constraint, features, nodes)
-            .concat()
-            .iter()
-            .any(|(_, has)| *has)
+        select(constraint, features, nodes).allowed.contains(0)
     }
 
     #[test]
     fn counts_divide_a_job_and_choices_keep_it_together() {
-        assert_eq!(
-            ways("[a*1&b*2]", "a", 4),
-            [[(Some(1), true), (Some(2), false), (Some(1), true)]]
-        );
-        assert_eq!(ways("[a|b]", "b", 2), [[(None, false)], [(None, true)]]);
-        assert_eq!(ways("[a|b]", "b", 1), [[(None, true)]]);
+        let counts = select("[a*1&b*2]", "a", 4).counts.into_iter();
+        let counts = Vec::from_iter(counts.map(|(count, set)| (count, set.contains(0))));
+        assert_eq!(counts, [(1, true), (2, false)]);
+        let choices = |nodes| {
+            let choices = select("[a|b|a]", "b", nodes).choices;
+            Vec::from_iter(choices.iter().map(|set| set.contains(0)))
+        };
+        assert_eq!(choices(2), [false, true]);
+        assert_eq!(choices(1), [false; 0]);
     }
 
     #[test]
@@ -322,7 +330,7 @@ mod tests {
         #[test]
         fn a_node_with_every_feature_meets_whatever_parses(text in r"([ab]?[&|,()\[\]]){0,6}a(\*[12])?") {
             if let Ok(constraint) = Constraint::parse(&text) {
-                prop_assert!(constraint.select(&OneNode("ab"), 1).iter().flatten().all(|part| part.nodes.contains(0)));
+                prop_assert!(constraint.select(&OneNode("ab"), 1).allowed.contains(0));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! GRES lists, as nodes (`gpu:a100:4(S:0-1)`) and jobs (`gres/gpu:a100=2`) spell them.
 
-use crate::model::parse::text::split_outside_brackets;
+use crate::model::parse::text::{MAX_LABEL_BYTES, is_overlong, split_outside_brackets};
 use crate::model::parse::unparsed::{Syntax, Unparsed};
 use crate::model::resource::Resource;
 
@@ -8,12 +8,22 @@ pub type Item = Result<(Resource, u64), Unparsed>;
 
 /// A node's `Gres` or `GresUsed`, or what a job holds. A bad item does not spoil the others.
 pub fn parse(list: &str) -> impl Iterator<Item = Item> {
-    items(list).map(parse_item)
+    parse_with_spelling(list).map(|(item, _)| item)
 }
 
 /// [`parse`], with the text of each item.
 pub fn parse_with_spelling(list: &str) -> impl Iterator<Item = (Item, &str)> {
-    items(list).map(|item| (parse_item(item), item))
+    let (list, refusal) = within_limits(list, Syntax::Gres);
+    let items = items(list).map(|item| (parse_item(item), item));
+    items.chain(refusal.map(|refusal| (refusal, "")))
+}
+
+/// The list, or else nothing and the one error that stands for all its items.
+pub fn within_limits(list: &str, syntax: Syntax) -> (&str, Option<Item>) {
+    match is_overlong(list) {
+        true => ("", Some(Err(syntax.rejects(list)))),
+        false => (list, None),
+    }
 }
 
 /// The shares in use and in all on each GPU, from an item such as `shard:3(3/4,0/4,-/4)`.
@@ -33,6 +43,7 @@ pub fn shares_by_device(item: &str) -> Vec<(u64, u64)> {
 
 /// The GRES in one of a job's `TresPer…` fields, which may also name CPUs and licences.
 pub fn parse_request(list: &str) -> impl Iterator<Item = Item> {
+    let (list, refusal) = within_limits(list, Syntax::Gres);
     items(list)
         .filter(|item| {
             !["cpu=", "cpu:", "license/", "license:"]
@@ -47,6 +58,7 @@ pub fn parse_request(list: &str) -> impl Iterator<Item = Item> {
         })
         .filter(|item| *item != "none")
         .map(parse_item)
+        .chain(refusal)
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
@@ -68,10 +80,9 @@ fn fields(item: &str) -> Option<(Resource, u64)> {
         .split([':', '='])
         .filter(|field| *field != "no_consume")
         .collect();
-    if fields
-        .iter()
-        .any(|field| field.is_empty() || field.contains([')', '[', ']', ',']))
-    {
+    if fields.iter().any(|field| {
+        field.is_empty() || field.len() > MAX_LABEL_BYTES || field.contains([')', '[', ']', ','])
+    }) {
         return None;
     }
     let (name, model, count) = match fields[..] {
@@ -170,6 +181,23 @@ mod tests {
         );
         assert_eq!(shares_by_device("shard:a100:0(IDX:N/A)"), []);
         assert_eq!(shares_by_device("shard:3"), []);
+    }
+
+    #[test]
+    fn a_list_past_the_limits_is_one_short_error() {
+        assert_eq!(parse(&"gpu:a:1,".repeat(256)).flatten().count(), 256);
+        for list in [
+            "?:,".repeat(257),
+            format!("gpu:{}:1", "m".repeat(257)),
+            format!("gpu:1({})", "0".repeat(20_000)),
+        ] {
+            for items in [
+                Vec::from_iter(parse(&list)),
+                Vec::from_iter(parse_request(&list)),
+            ] {
+                assert_eq!(items, [Err(Syntax::Gres.rejects(&list))]);
+            }
+        }
     }
 
     #[test]

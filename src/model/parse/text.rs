@@ -30,6 +30,16 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
+/// The value of `name` in a list of Slurm's options, such as `defer,bf_window=60`; empty if it has none.
+pub fn option(list: &[u8], name: &str) -> Option<String> {
+    lossy(list).split(',').find_map(|item| {
+        let (key, value) = item.split_once('=').unwrap_or((item, ""));
+        key.trim()
+            .eq_ignore_ascii_case(name)
+            .then(|| value.trim().to_owned())
+    })
+}
+
 /// Numbers distinct names. Names that become equal as labels get one number, and so one series.
 #[derive(Default)]
 pub struct Interner<'a> {
@@ -69,6 +79,16 @@ impl<'a> Interner<'a> {
     pub fn into_names(self) -> Vec<String> {
         self.names
     }
+}
+
+/// Whether a list of GRES or licences is far longer than any real one, and so is not worth reading.
+pub fn is_overlong(list: &str) -> bool {
+    const MAX_BYTES: usize = 16 * 1024;
+    const MAX_ITEMS: usize = 256;
+    list.len() > MAX_BYTES
+        || split_outside_brackets(list, |c| ",;|".contains(c))
+            .nth(MAX_ITEMS)
+            .is_some()
 }
 
 /// Splits at each `separator` that is outside round and square brackets.

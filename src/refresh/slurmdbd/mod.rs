@@ -1,21 +1,22 @@
 //! slurmdbd, as a refresh sees it: it leaves a notice, takes what has been found, and never waits.
 
-mod backlog;
 mod cursor;
-pub mod helper;
 mod worker;
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 use std::{io, thread};
 
-use backlog::Backlog;
 use nix::unistd::geteuid;
 use worker::{Notice, Report, Status, Worker};
 
 use super::reader::Reading;
 use crate::ledger::{Ledger, Moment};
+use crate::model::history::History;
+use crate::model::job::JobState;
 use crate::model::job::table::Jobs;
+use crate::model::privacy::PrivateData;
 use crate::model::run::JobName;
 use crate::model::snapshot::{Snapshot, Source};
 use crate::settings::Settings;
@@ -27,6 +28,8 @@ const ONCE_PATIENCE: Duration = Duration::from_secs(5);
 const MAX_WITNESSES: usize = 20;
 /// Seconds in which the controller tells slurmdbd of a job's start. Before 24.11 it waits up to 5.
 const WITNESS_AGE: i64 = 15;
+/// The same where we have not seen its queue empty.
+const WITNESS_AGE_BEHIND_A_QUEUE: i64 = 300;
 
 pub struct Slurmdbd {
     notices: SyncSender<Notice>,
@@ -38,10 +41,10 @@ pub struct Slurmdbd {
     notice: Option<Notice>,
     /// The notice from before we became a standby, until the worker has taken it.
     last_notice: Option<Notice>,
-    backlog: Backlog,
     /// How long to wait for the worker's report. Only `--once` has no later chance to get it.
     patience: Duration,
     status: Status,
+    history: Arc<History>,
 }
 
 impl Slurmdbd {
@@ -64,12 +67,12 @@ impl Slurmdbd {
             began: 0.0,
             notice: None,
             last_notice: None,
-            backlog: Backlog::new(0),
             patience: match settings.once {
                 true => ONCE_PATIENCE.min(settings.timing.timeout / 4),
                 false => Duration::ZERO,
             },
             status: Status::default(),
+            history: Arc::default(),
         })
     }
 
@@ -86,7 +89,13 @@ impl Slurmdbd {
         ledger.efficiency.hidden = self.status.hidden;
         ledger.accounting_up = self.notice.as_ref().and(self.status.up);
         reading.slurmdbd_problem = self.notice.as_ref().and_then(|_| self.status.problem());
+        reading.snapshot.history = counts.then(|| Arc::clone(&self.history));
         reading.snapshot.runs_read = reading.slurmdbd_problem.is_none();
+    }
+
+    /// `PrivateData` of slurmdbd.conf, if it is known.
+    pub fn private_data(&self) -> Option<PrivateData> {
+        self.status.private_data
     }
 
     /// Another exporter counts the runs that end from here on.
@@ -117,15 +126,16 @@ impl Slurmdbd {
             match report {
                 Report::Status(status) => self.status = status,
                 Report::Runs(runs) => {
-                    let runs = runs.iter();
-                    runs.for_each(|run| ledger.efficiency.add(run, now.steady));
+                    runs.iter()
+                        .for_each(|run| ledger.efficiency.add(run, now.steady));
+                    Arc::make_mut(&mut self.history).add(runs);
                 }
             }
         }
     }
 
     fn update_notice(&mut self, snapshot: &Snapshot, now: Moment) {
-        let (Some(config), Some(statistics)) = (&snapshot.config, &snapshot.statistics) else {
+        let Some(config) = &snapshot.config else {
             return;
         };
         if !config.has_accounting {
@@ -133,16 +143,30 @@ impl Slurmdbd {
         }
         let notice = self.notice.get_or_insert_with(|| {
             let since = now.unix_at(self.began);
-            self.backlog = Backlog::new(since);
             Notice {
                 since,
+                drained: since,
                 ..Notice::default()
             }
         });
-        self.backlog.observe(statistics.time, statistics.dbd_queue);
-        notice.delivered = self.backlog.delivered();
+        notice.now = now.unix;
+        if let Some(statistics) = snapshot
+            .statistics
+            .as_ref()
+            .filter(|all| all.dbd_queue == 0)
+        {
+            notice.drained = statistics.time;
+        }
         if let Some(jobs) = snapshot.jobs.as_ref().filter(|_| self.reads_runs) {
-            notice.witnesses = witnesses(jobs, notice.delivered - WITNESS_AGE);
+            let suspended = jobs
+                .all
+                .iter()
+                .filter(|job| job.state == JobState::Suspended);
+            notice.suspensions = suspended.map(|job| job.times.suspend).collect();
+            notice.witnesses = witnesses(
+                jobs,
+                (notice.drained - WITNESS_AGE).max(now.unix - WITNESS_AGE_BEHIND_A_QUEUE),
+            );
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The thread that waits for slurmdbd, so that no refresh has to.
 
+use std::collections::BTreeSet;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
 use super::cursor::Cursor;
-use super::helper::{Fault, Helper};
+use crate::model::privacy::PrivateData;
 use crate::model::run::{JobName, Run};
+use crate::refresh::helper::{Fault, Helper};
 use crate::slurm;
 
 /// Refreshes that follow each other faster than this share a ping.
@@ -22,8 +24,12 @@ const HIDDEN: &str = "slurmdbd shows us none of the jobs that other users run, s
 pub struct Notice {
     /// Runs that ended up to this second are not ours.
     pub since: i64,
-    /// slurmdbd has been told of the runs that ended before this.
-    pub delivered: i64,
+    /// The controller's time.
+    pub now: i64,
+    /// When its queue for slurmdbd was last seen empty.
+    pub drained: i64,
+    /// When the jobs that are suspended now were suspended.
+    pub suspensions: BTreeSet<i64>,
     /// Other users' jobs, which slurmdbd must know by now.
     pub witnesses: Vec<JobName>,
     /// We have become a standby, so no later notice will bring the next reading about.
@@ -45,13 +51,19 @@ pub struct Status {
     runs_problem: Option<String>,
     /// Whether slurmdbd keeps other users' jobs from us.
     pub hidden: bool,
+    /// As slurmdbd last stated it.
+    pub private_data: Option<PrivateData>,
 }
 
 impl Status {
     pub fn problem(&self) -> Option<String> {
-        let fault = self.fault.as_ref().map(ToString::to_string);
+        let fault = self.fault.as_ref().map(cannot_read);
         fault.or_else(|| self.runs_problem.clone())
     }
+}
+
+fn cannot_read(fault: &Fault) -> String {
+    format!("cannot read slurmdbd: {fault}")
 }
 
 pub struct Worker {
@@ -88,6 +100,11 @@ impl Worker {
 
     pub fn run(mut self, notices: Receiver<Notice>) {
         for notice in notices {
+            if self.cursor.since() != notice.since {
+                self.cursor = Cursor::new(notice.since);
+            }
+            self.cursor
+                .note_suspensions(&notice.suspensions, notice.now);
             let now = Instant::now();
             if slurm::CAN_PING_SLURMDBD && now >= self.next_ping {
                 self.next_ping = now + MIN_PING_INTERVAL;
@@ -128,7 +145,7 @@ impl Worker {
             _ => self.read_runs(notice),
         };
         self.status.runs_problem = match &outcome {
-            Err(fault) => Some(fault.to_string()),
+            Err(fault) => Some(cannot_read(fault)),
             Ok(()) => self.status.hidden.then(|| HIDDEN.to_owned()),
         };
         match slurm::CAN_PING_SLURMDBD {
@@ -138,23 +155,24 @@ impl Worker {
     }
 
     fn read_runs(&mut self, notice: Notice) -> Result<(), Fault> {
-        if self.cursor.since() != notice.since {
-            self.cursor = Cursor::new(notice.since);
-        }
         // It ends with the reading, which frees its memory and its connection.
         let mut helper = self.take_helper()?;
+        self.status.private_data = Some(helper.private_data()?);
         // slurmdbd filters its answers without saying so, and not every release tells its settings.
-        if !notice.witnesses.is_empty() {
+        // Just after an outage it may not have heard of them.
+        let was_reachable = self.status.hidden || self.status.runs_problem.is_none();
+        if was_reachable && !notice.witnesses.is_empty() {
             self.status.hidden = helper.find(notice.witnesses)?.is_empty();
         }
-        self.cursor.read(&mut helper, notice.delivered, |runs| {
-            let _ = self.reports.send(Report::Runs(runs));
-        })
+        self.cursor
+            .read(&mut helper, notice.now, notice.drained, |runs| {
+                let _ = self.reports.send(Report::Runs(runs));
+            })
     }
 
     fn note(&mut self, outcome: Result<(), Fault>) {
         self.status.up = match outcome {
-            Err(Fault::Start(_)) => None,
+            Err(Fault::Start(_) | Fault::Library(_)) => None,
             _ => Some(outcome.is_ok()),
         };
         self.status.fault = outcome.err();

@@ -4,10 +4,10 @@ use std::ffi::c_char;
 use std::ptr;
 use std::sync::Once;
 
-use nix::unistd::geteuid;
 use slurm_sys as sys;
 
 use crate::model::parse::text;
+use crate::process::rate_limit;
 use crate::slurm::ffi::error::{Error, Failure, checked};
 use crate::slurm::ffi::release;
 use crate::slurm::ffi::reply::{Borrowed, NotSend, c_bytes};
@@ -23,7 +23,6 @@ pub struct Client {
     /// Beside `hosts`, and then `SlurmctldAddr` if there is one. libslurm points into it.
     addresses: &'static [*mut c_char],
     virtual_address: Option<String>,
-    is_rate_limited: bool,
     _not_send: NotSend,
 }
 
@@ -59,22 +58,14 @@ impl Client {
             return Err("slurm.conf names no SlurmctldHost".to_owned());
         }
         let virtual_address = Some(config.slurmctld_addr).filter(|address| !address.is_null());
-        let is_exempt = [0, config.slurm_user_id].contains(&geteuid().as_raw());
-        let has_rate_limit = text::lossy(bytes!(config.slurmctld_params))
-            .to_lowercase()
-            .contains("rl_enable");
+        // A limit can hold up the very request with which we would learn of it.
+        rate_limit::note(release::limits_request_rate(config), config.slurm_user_id);
         Ok(Self {
             hosts,
             addresses: Vec::from_iter(addresses.iter().copied().chain(virtual_address)).leak(),
             virtual_address: virtual_address.map(|_| label!(config.slurmctld_addr)),
-            is_rate_limited: release::HAS_RATE_LIMITS && has_rate_limit && !is_exempt,
             _not_send: NotSend::default(),
         })
-    }
-
-    /// Whether slurm.conf has the controller ration this user's requests.
-    pub fn is_rate_limited(&self) -> bool {
-        self.is_rate_limited
     }
 
     /// The index that stands for `SlurmctldAddr`, the address of whichever controller is in control.
@@ -99,13 +90,16 @@ impl Client {
     /// every call, and sleeps for minutes when it reaches a standby. So we show it a configuration
     /// that names only this host.
     pub fn address(&self, index: usize) {
-        let address = &raw const self.addresses[index];
-        if self.addresses.len() > 1 {
+        if let Some(address) = self
+            .addresses
+            .get(index)
+            .filter(|_| self.addresses.len() > 1)
+        {
             // SAFETY: only this thread uses libslurm, it only reads the address, and
             // the configuration is never reloaded or freed.
             unsafe {
                 let config = &raw mut sys::slurm_conf;
-                (*config).control_addr = address.cast_mut();
+                (*config).control_addr = ptr::from_ref(address).cast_mut();
                 (*config).control_cnt = 1;
                 (*config).slurmctld_addr = ptr::null_mut();
             }
@@ -135,7 +129,7 @@ impl Client {
     }
 }
 
-/// FairQueue "no change" into `None`.
+/// Turns "no change" into `None`.
 pub fn if_changed<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if error.failure == Failure::Unchanged => Ok(None),

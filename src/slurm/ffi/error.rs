@@ -6,7 +6,7 @@ use std::fmt;
 use nix::errno::Errno;
 use slurm_sys as sys;
 
-use crate::process::RATE_LIMIT_ADVICE;
+use crate::process::rate_limit;
 use crate::slurm::ffi::reply::c_bytes;
 use crate::slurm::ffi::{library_log, release};
 
@@ -134,7 +134,7 @@ impl fmt::Display for Error {
         let message = &self.message;
         match self.failure {
             Failure::Unchanged | Failure::Refused | Failure::NoSuchJob => write!(f, "{message}"),
-            Failure::RateLimited => write!(f, "{message}. {RATE_LIMIT_ADVICE}"),
+            Failure::RateLimited => write!(f, "{message}. {}", rate_limit::ADVICE),
             Failure::OutOfMemory => write!(f, "{message}. {MEMORY_ADVICE}"),
             Failure::Denied => write!(f, "{message}. Run the exporter as SlurmUser"),
             Failure::Unreachable => write!(

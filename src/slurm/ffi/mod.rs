@@ -5,6 +5,7 @@ mod fields;
 
 pub mod client;
 pub mod error;
+mod files;
 mod library_log;
 pub mod release;
 pub mod reply;

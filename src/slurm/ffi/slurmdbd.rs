@@ -41,6 +41,34 @@ impl<'a> Slurmdbd<'a> {
         answered.then_some(()).ok_or_else(last_error)
     }
 
+    /// `PrivateData` of slurmdbd.conf, such as `jobs,usage` or `none`, if slurmdbd tells it.
+    pub fn private_data(&mut self) -> Result<Option<String>, String> {
+        // SAFETY: the connection is libslurm's own.
+        let Some(list) = (unsafe { runs::slurmdbd_settings(self.connection()) }) else {
+            return Ok(None);
+        };
+        if list.is_null() {
+            return Err(last_error());
+        }
+        // SAFETY: the list is ours and holds settings, whose strings are copied before it is freed.
+        unsafe {
+            let settings = Borrowed::new(&list).list::<sys::slurmdb_setting_t>(list);
+            let value = (settings.into_iter())
+                .find(|setting| setting.string(setting.name) == b"PrivateData")
+                .map(|setting| text::lossy(setting.string(setting.value)).into_owned());
+            sys::slurm_list_destroy(list);
+            Ok(value)
+        }
+    }
+
+    fn connection(&mut self) -> *mut c_void {
+        if self.connection.is_null() {
+            // SAFETY: the client has loaded the configuration.
+            self.connection = unsafe { sys::slurmdb_connection_get(&mut 0) };
+        }
+        self.connection
+    }
+
     /// This cluster's runs that meet `condition`.
     ///
     /// # Safety
@@ -52,13 +80,11 @@ impl<'a> Slurmdbd<'a> {
         // SAFETY: the client has loaded the configuration, which is never freed. The list of
         // clusters outlives the call, and the caller vouches for the other lists.
         let records = unsafe {
-            if self.connection.is_null() {
-                self.connection = sys::slurmdb_connection_get(&mut 0);
-            }
+            let connection = self.connection();
             let clusters = LentList::of_pointers([sys::slurm_conf.cluster_name.cast_const()]);
             condition.cluster_list = clusters.as_ptr();
             Errno::clear();
-            sys::slurmdb_jobs_get(self.connection, &raw mut condition)
+            sys::slurmdb_jobs_get(connection, &raw mut condition)
         };
         match records.is_null() {
             true => Err(last_error()),

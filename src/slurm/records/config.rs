@@ -3,25 +3,44 @@
 use slurm_sys as sys;
 
 use super::partitions::{allocation_unit, job_defaults};
-use crate::model::config::{Config, FairShareAlgorithm, PreemptMode, Preemption, PrivateData};
+use crate::model::billing::BillingRule;
+use crate::model::config::{Config, FairShareAlgorithm, PartitionLimits, PreemptMode, Preemption};
+use crate::model::parse::text;
 use crate::model::partition::AllocationUnit;
+use crate::model::privacy::PrivateData;
 use crate::slurm::Client;
 use crate::slurm::Error;
+use crate::slurm::ffi::client::if_changed;
 use crate::slurm::ffi::release;
 use crate::slurm::ffi::reply::{Borrowed, Reply, has, known};
 
 // `ACCOUNTING_ENFORCE_*`, which only Slurm's private headers define.
 const ENFORCE_ASSOCIATIONS: u64 = 1;
 const ENFORCE_LIMITS: u64 = 1 << 1;
+const ENFORCE_QOS: u64 = 1 << 3;
 const ENFORCE_SAFE: u64 = 1 << 4;
 
+const DEFAULT_MAX_SWITCH_WAIT: i64 = 300;
+
 impl Client {
-    pub fn config(&self) -> Result<Config, Error> {
+    /// `known` is what the same controller gave us before. It is spared sending that again.
+    pub fn config(&self, known: Option<&Config>) -> Result<Config, Error> {
+        let stamp = known.map_or(0, |known| known.loaded_at);
         // SAFETY: the free function is the one for this message.
-        let reply =
-            unsafe { Reply::load(|out| sys::slurm_load_ctl_conf(0, out), release::free_config) }?;
+        let reply = unsafe {
+            Reply::load(
+                |out| sys::slurm_load_ctl_conf(stamp, out),
+                release::free_config,
+            )
+        };
+        let Some(reply) = if_changed(reply)? else {
+            return known.cloned().ok_or_else(Error::empty_reply);
+        };
         let config = reply.view();
-        let private = |kind| has(config.private_data, kind);
+        let scheduler = |name| text::option(bytes!(config.sched_params), name);
+        let topology_plugin = bytes!(config.topology_plugin)
+            .rsplit(|&byte| byte == b'/')
+            .next();
         let algorithm = match has(config.priority_flags, sys::PRIORITY_FLAGS_FAIR_TREE) {
             true => FairShareAlgorithm::FairTree,
             false => FairShareAlgorithm::Classic {
@@ -35,6 +54,7 @@ impl Client {
             cluster_name: label!(config.cluster_name),
             version: label!(config.version),
             boot_time: config.boot_time,
+            loaded_at: config.last_update,
             slurm_user: config.slurm_user_id,
             slurm_user_name: label!(config.slurm_user_name),
             memory_is_consumable: has(config.select_type_param, sys::SELECT_MEMORY),
@@ -51,6 +71,21 @@ impl Client {
             has_accounting: bytes!(config.accounting_storage_type).ends_with(b"slurmdbd"),
             enforces_associations: has(config.accounting_storage_enforce, ENFORCE_ASSOCIATIONS),
             enforces_limits: has(config.accounting_storage_enforce, ENFORCE_LIMITS),
+            enforces_qos: has(config.accounting_storage_enforce, ENFORCE_QOS),
+            enforces_partition_limits: match config.enforce_part_limits {
+                // `PARTITION_ENFORCE_*`
+                0 => PartitionLimits::No,
+                1 => PartitionLimits::All,
+                _ => PartitionLimits::Any,
+            },
+            max_array_size: config.max_array_sz,
+            billing: match config.priority_flags {
+                flags if has(flags, sys::PRIORITY_FLAGS_MAX_TRES_GRES) => {
+                    BillingRule::DearestAndGres
+                }
+                flags if has(flags, sys::PRIORITY_FLAGS_MAX_TRES) => BillingRule::Dearest,
+                _ => BillingRule::Sum,
+            },
             fair_share: bytes!(config.priority_type)
                 .ends_with(b"multifactor")
                 .then_some(algorithm),
@@ -58,16 +93,47 @@ impl Client {
             max_job_count: config.max_job_cnt.into(),
             max_dbd_messages: config.max_dbd_msgs.into(),
             kill_wait: config.kill_wait.into(),
-            private: PrivateData {
-                jobs: private(sys::PRIVATE_DATA_JOBS),
-                nodes: private(sys::PRIVATE_DATA_NODES),
-                partitions: private(sys::PRIVATE_DATA_PARTITIONS),
-                reservations: private(sys::PRIVATE_DATA_RESERVATIONS),
-                usage: private(sys::PRIVATE_DATA_USAGE),
-                users: private(sys::PRIVATE_DATA_USERS),
-            },
+            limits_request_rate: release::limits_request_rate(config),
+            samples_energy: config.acct_gather_node_freq > 0,
+            requeues_on_exit: !bytes!(config.requeue_exit).is_empty()
+                || !bytes!(config.requeue_exit_hold).is_empty(),
+            has_topology_plugin: !matches!(
+                topology_plugin,
+                Some(b"" | b"none" | b"default" | b"flat")
+            ),
+            is_topology_optional: text::option(bytes!(config.topology_param), "TopoOptional")
+                .is_some(),
+            max_switch_wait: scheduler("max_switch_wait")
+                .and_then(|seconds| seconds.parse::<u32>().ok())
+                .map_or(DEFAULT_MAX_SWITCH_WAIT, i64::from),
+            complete_wait: config.complete_wait.into(),
+            reduces_completing_fragmentation: scheduler("reduce_completing_frag").is_some(),
+            backfills: bytes!(config.schedtype).ends_with(b"backfill"),
+            job_submit_plugins: text::lossy(bytes!(config.job_submit_plugins))
+                .split_terminator(',')
+                .map(|name| name.trim().trim_start_matches("job_submit/").to_owned())
+                .collect(),
+            enforces_gres_binding: has(config.select_type_param, sys::SELECT_ENFORCE_BINDING_GRES),
+            private: private_data(config.private_data),
+            is_private_by_label: label!(config.mcs_plugin_params)
+                .to_lowercase()
+                .contains("privatedata"),
         })
     }
+}
+
+fn private_data(bits: u16) -> PrivateData {
+    let kinds = [
+        (sys::PRIVATE_DATA_ACCOUNTS, PrivateData::ACCOUNTS),
+        (sys::PRIVATE_DATA_JOBS, PrivateData::JOBS),
+        (sys::PRIVATE_DATA_NODES, PrivateData::NODES),
+        (sys::PRIVATE_DATA_PARTITIONS, PrivateData::PARTITIONS),
+        (sys::PRIVATE_DATA_RESERVATIONS, PrivateData::RESERVATIONS),
+        (sys::PRIVATE_DATA_USAGE, PrivateData::USAGE),
+        (sys::PRIVATE_DATA_USERS, PrivateData::USERS),
+    ];
+    let set = kinds.into_iter().filter(|&(bit, _)| has(bits, bit));
+    set.map(|(_, kind)| kind).collect()
 }
 
 fn preemption(config: Borrowed<'_, sys::slurm_conf_t>) -> Option<Preemption> {
@@ -76,6 +142,7 @@ fn preemption(config: Borrowed<'_, sys::slurm_conf_t>) -> Option<Preemption> {
     (by_qos || plugin.ends_with(b"partition_prio")).then(|| Preemption {
         by_qos,
         mode: PreemptMode::from_bits(config.preempt_mode),
+        within_qos: config.preempt_mode & PreemptMode::WITHIN != 0,
         exempt_seconds: known(config.preempt_exempt_time).unwrap_or(0) as i64,
     })
 }

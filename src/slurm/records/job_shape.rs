@@ -69,14 +69,20 @@ fn sizes(record: Record<'_>) -> Sizes {
         memory_given: has(record.bitflags, sys::JOB_MEM_SET),
         tmp_disk: count(record.pn_min_tmp_disk),
         min_minutes: count(record.time_min),
+        switches: count(record.req_switch),
+        switch_wait: count(record.wait4switch),
+        segment: small(release::segment_size(record)),
+        binds_gres: has(record.bitflags, sys::GRES_ENFORCE_BIND),
+        contiguous: record.contiguous == 1,
     }
 }
 
-/// A field whose top bit says that it counts for each CPU.
+/// A field whose top bit says that it counts for each CPU. `DefMemPerCPU=0` gives a job no memory,
+/// whereas `DefMemPerNode=0` gives it all.
 pub fn memory(field: u64) -> Memory {
-    match known(field).map_or(0, |memory| memory & !sys::MEM_PER_CPU) {
+    match known(field).unwrap_or(0) {
         0 => Memory::All,
-        mib if has(field, sys::MEM_PER_CPU) => Memory::PerCpu(mib),
+        mib if has(mib, sys::MEM_PER_CPU) => Memory::PerCpu(mib & !sys::MEM_PER_CPU),
         mib => Memory::PerNode(mib),
     }
 }

@@ -9,17 +9,17 @@ use slurm_sys as sys;
 use super::job_shape::shape;
 use crate::model::job::reason::Reason;
 use crate::model::job::table::{JobOptions, JobRecord, Jobs, JobsBuilder};
-use crate::model::job::text::JobText;
+use crate::model::job::text::{JobText, task_list};
 use crate::model::job::{Array, Het, Job, JobState, Links, Outcome, Sharing, StateNames, Times};
-use crate::model::parse::text;
 use crate::model::parse::unparsed::ParseErrors;
+use crate::model::parse::{text, tres};
 use crate::model::resource::KnownModels;
 use crate::slurm::Client;
 use crate::slurm::Error;
 use crate::slurm::Stamped;
 use crate::slurm::ffi::client::if_changed;
 use crate::slurm::ffi::release;
-use crate::slurm::ffi::reply::{Borrowed, Reply, c_bytes, has, known};
+use crate::slurm::ffi::reply::{Borrowed, NO_BYTES, Reply, c_bytes, has, known};
 
 pub type Record<'a> = Borrowed<'a, sys::slurm_job_info_t>;
 
@@ -126,6 +126,13 @@ fn job(record: Record<'_>) -> Job {
         cron: has(record.bitflags, sys::CRON_JOB),
         exit_code: record.exit_code,
         planned: state == JobState::Pending && !bytes!(record.sched_nodes).is_empty(),
+        is_from_sibling: state == JobState::Pending
+            && ![NO_BYTES, bytes!(record.cluster)].contains(&bytes!(record.fed_origin_str)),
+        billing: match ran {
+            true => u32::try_from(tres::billing(&text::lossy(bytes!(record.tres_alloc_str))))
+                .unwrap_or(u32::MAX),
+            false => 0,
+        },
         sharing: match u64::from(record.shared) {
             sys::JOB_SHARED_NONE => Sharing::Exclusive,
             sys::JOB_SHARED_OK => Sharing::Oversubscribe,
@@ -212,7 +219,7 @@ fn name_state(bits: u32) -> &'static StateNames {
     }))
 }
 
-fn state_name(bits: u32) -> &'static str {
+pub fn state_name(bits: u32) -> &'static str {
     // SAFETY: it returns a static string for any number.
     std::str::from_utf8(unsafe { c_bytes(sys::slurm_job_state_string(bits)) }).unwrap_or("?")
 }
@@ -260,17 +267,19 @@ fn job_text<'a>(
     }
 }
 
+/// libslurm's own way to print them takes quadratic time in older releases.
 fn all_array_tasks(record: Record<'_>) -> Vec<u8> {
-    if record.array_bitmap.is_null() {
+    let bitmap = record.array_bitmap;
+    if bitmap.is_null() {
         return Vec::new();
     }
-    // SAFETY: the bitmap belongs to the reply. The string is ours, and is copied before it is freed.
-    unsafe {
-        let mut list = sys::slurm_bit_fmt_full(record.array_bitmap);
-        let copy = c_bytes(list).to_vec();
-        sys::slurm_xfree((&raw mut list).cast());
-        copy
-    }
+    // SAFETY: the bitmap belongs to the reply and is only read, within its size.
+    let list = unsafe {
+        task_list(sys::slurm_bit_size(bitmap) as u32, |tasks| {
+            sys::slurm_bit_set_count_range(bitmap, tasks.start as i32, tasks.end as i32) as u32
+        })
+    };
+    list.into_bytes()
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use crate::model::license::{self, Layer, License};
 use crate::model::parse::{hostlist, text};
 use crate::slurm::Client;
 use crate::slurm::Error;
+use crate::slurm::Stamped;
 use crate::slurm::ffi::release;
 use crate::slurm::ffi::reply::{Borrowed, Reply, known};
 
@@ -15,7 +16,7 @@ type Record<'a> = Borrowed<'a, sys::slurm_license_info_t>;
 
 impl Client {
     /// Sorted by name. The layers of a hierarchical resource become one licence.
-    pub fn licenses(&self) -> Result<Vec<License>, Error> {
+    pub fn licenses(&self) -> Result<Stamped<Vec<License>>, Error> {
         let flags = sys::SHOW_ALL as u16;
         // SAFETY: the free function is the one for this message.
         let reply = unsafe {
@@ -38,7 +39,10 @@ impl Client {
                 None => side_by_side(name, &pools),
             }
         });
-        Ok(licenses.collect())
+        Ok(Stamped {
+            records: licenses.collect(),
+            stamp: all.last_update,
+        })
     }
 }
 

@@ -76,6 +76,9 @@ fn node(record: Borrowed<'_, sys::node_info_t>) -> Node {
             .take(MAX_RESERVATION_CHARS)
             .collect(),
         comment: label!(record.comment),
+        reason_uid: known(record.reason_uid)
+            .filter(|_| !reason.is_empty())
+            .map(|uid| uid as u32),
         reason_time: Some(record.reason_time).filter(|&time| time > 0 && !reason.is_empty()),
         reason,
         full_reason: text::lossy(bytes!(record.reason)).into_owned(),

@@ -3,7 +3,9 @@
 use slurm_sys as sys;
 
 use super::job_shape;
+use crate::model::billing::BillingWeights;
 use crate::model::config::PreemptMode;
+use crate::model::job::shape::Memory;
 use crate::model::parse::text;
 use crate::model::partition::{Access, AllocationUnit, JobDefaults, Oversubscribe, Partition};
 use crate::slurm::Client;
@@ -49,6 +51,7 @@ fn partition(record: Record<'_>) -> Partition {
         hidden: has(record.flags, sys::PART_FLAG_HIDDEN),
         qos: label!(record.qos_char),
         nodes: node_ranges!(record),
+        topology: text::lossy(release::topology::of_partition(record)).into_owned(),
         access: access(record),
         max_time: minutes(record.max_time),
         default_time: minutes(record.default_time),
@@ -57,6 +60,7 @@ fn partition(record: Record<'_>) -> Partition {
         max_cpus_per_node: known(record.max_cpus_per_node),
         max_cpus_per_socket: known(release::max_cpus_per_socket(record)),
         job_defaults: job_defaults(record.def_mem_per_cpu, record.max_mem_per_cpu, &per_gpu),
+        billing: BillingWeights::parse(&text::lossy(bytes!(record.billing_weights_str))),
         oversubscribe: match u64::from(record.max_share) & !sys::SHARED_FORCE {
             0 => Oversubscribe::Exclusive,
             jobs if has(record.max_share, sys::SHARED_FORCE) => Oversubscribe::Force(jobs),
@@ -116,11 +120,14 @@ pub(super) fn job_defaults(
         let entry = per_gpu.iter().find(|entry| u64::from(entry.type_) == kind);
         entry.and_then(|entry| known(entry.value))
     };
-    // `DefMemPerCPU=0` is set, and overrides the cluster's.
+    // `DefMemPerCPU=0` is set, although the field's value is 0.
     let if_set = |field: u64| (field != 0).then(|| job_shape::memory(field));
     JobDefaults {
         memory: if_set(memory),
-        max_memory: if_set(max_memory),
+        max_memory: if_set(max_memory).map(|most| match most {
+            Memory::PerCpu(0) => Memory::All,
+            most => most,
+        }),
         cpus_per_gpu: find(sys::JOB_DEF_CPU_PER_GPU),
         memory_per_gpu: find(sys::JOB_DEF_MEM_PER_GPU),
     }

@@ -4,6 +4,7 @@ use std::ffi::CString;
 
 use slurm_sys as sys;
 
+use super::jobs::state_name;
 use crate::model::parse::text;
 use crate::model::run::{Consumption, JobName, Run, RunId};
 use crate::slurm::ffi::release::runs::whole_job;
@@ -124,8 +125,16 @@ fn run(record: Record<'_>) -> Run {
     let cpus = allocated(CPU).filter(|_| cpu_time > 0.0 || peak.is_some());
     Run {
         id: id(record),
-        partition: label!(record.partition),
-        account: label!(record.account),
+        job_id: record.jobid,
+        het: (known(record.het_job_offset).is_some() && record.het_job_id != 0)
+            .then_some((record.het_job_id, record.het_job_offset)),
+        name: label!(record.jobname).into(),
+        state: state_name(record.state).to_ascii_lowercase().into(),
+        nodes: text::lossy(bytes!(record.nodes)).into(),
+        submit: record.submit,
+        start: record.start,
+        partition: label!(record.partition).into(),
+        account: label!(record.account).into(),
         uid: record.uid,
         is_complete: !bytes!(record.partition).is_empty()
             && (lost_a_node || steps.iter().all(has_reported)),

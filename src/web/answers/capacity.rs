@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use strum::EnumCount;
 
-use crate::analysis::capacity::{Capacity, CapacityState};
-use crate::analysis::explain::words;
+use crate::analysis::answers::capacity::{Capacity, CapacityState};
 use crate::model::resource::Resource;
+use crate::web::explain::words;
 
 type ByState = [u64; CapacityState::COUNT];
 
@@ -20,7 +20,7 @@ pub struct CapacityAnswer {
 }
 
 #[derive(Debug, Serialize)]
-struct Row {
+pub struct Row {
     resource: String,
     model: String,
     total: u64,

@@ -1,4 +1,4 @@
-//! Failed nodes, newest first.
+//! Failed nodes, and their groups.
 
 use std::cmp::Reverse;
 
@@ -6,9 +6,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::present;
-use crate::analysis::explain::{Clock, host_ranges, words};
 use crate::model::node::Node;
 use crate::publish::Onset;
+use crate::web::explain::{Clock, host_ranges, words};
+use crate::web::filter::Filter;
 use crate::web::link::Link;
 use crate::web::scene::Scene;
 
@@ -22,12 +23,15 @@ pub struct FailedNode {
     since_is_exact: bool,
 }
 
-/// Nodes that failed in the same way at about the same time.
+/// Nodes that failed for one reason.
 pub struct FailureGroup {
-    pub nodes: Link,
-    pub count: usize,
+    pub hosts: Link,
+    /// `None` for one node.
+    pub count: Option<Link>,
+    /// Empty where they differ.
     pub state: String,
     pub reason: String,
+    /// That of the newest.
     pub age: String,
 }
 
@@ -73,26 +77,55 @@ pub fn among<'a>(scene: &Scene<'_>, nodes: impl Iterator<Item = &'a Node>) -> Ve
 }
 
 impl FailureGroup {
-    /// Nodes share a row only if they would show the same age, so that a new failure has its own.
-    pub fn all(nodes: &[FailedNode], clock: &Clock) -> Vec<Self> {
+    /// The largest first, but the newest failure is never below the third row. `nodes` are newest
+    /// first, and are all the failed ones that `filter` selects.
+    pub fn all(nodes: &[FailedNode], filter: &Filter, clock: &Clock) -> Vec<Self> {
         let mut places = HashMap::default();
-        let mut groups: Vec<(&FailedNode, Vec<&str>)> = Vec::new();
+        let mut groups: Vec<(usize, Vec<&FailedNode>)> = Vec::new();
         for node in nodes {
-            let key = (&node.state, &node.reason, node.age(clock));
-            let place = *places.entry(key).or_insert(groups.len());
+            let reason = node.reason.as_deref().unwrap_or_default().trim();
+            let place = *places.entry(reason).or_insert(groups.len());
             if place == groups.len() {
-                groups.push((node, Vec::new()));
+                groups.push((place, Vec::new()));
             }
-            groups[place].1.push(&node.name);
+            groups[place].1.push(node);
         }
-        let group = |(first, names): (&FailedNode, Vec<&str>)| Self {
-            count: names.len(),
-            nodes: Link::nodes(&host_ranges(names)),
-            state: first.state.clone(),
-            reason: first.reason.clone().unwrap_or_default(),
-            age: first.age(clock),
+        groups.sort_by_key(|(_, members)| Reverse(members.len()));
+        if let Some(newest @ 3..) = groups.iter().position(|(place, _)| *place == 0) {
+            groups[2..=newest].rotate_right(1);
+        }
+        (groups
+            .iter()
+            .map(|(_, members)| Self::new(members, filter, clock)))
+        .collect()
+    }
+
+    fn new(members: &[&FailedNode], filter: &Filter, clock: &Clock) -> Self {
+        let (newest, oldest) = (members[0], members[members.len() - 1]);
+        let reason = newest.reason.as_deref().unwrap_or_default().trim();
+        let hosts = Link::nodes(&host_ranges(members.iter().map(|node| node.name.as_str())));
+        let selected = match reason {
+            "" => filter.with("q", &hosts.text),
+            _ => filter.with("health", "failed").with("reason", reason),
         };
-        groups.into_iter().map(group).collect()
+        let is_uniform = members.iter().all(|node| node.state == newest.state);
+        let age = newest.age(clock);
+        Self {
+            hosts: hosts.shortened(),
+            count: (members.len() > 1)
+                .then(|| selected.link(words::count(members.len() as u64, "node"))),
+            state: if is_uniform {
+                newest.state.clone()
+            } else {
+                String::new()
+            },
+            reason: reason.to_owned(),
+            age: if age == oldest.age(clock) {
+                age
+            } else {
+                format!("last {age}")
+            },
+        }
     }
 }
 

@@ -4,11 +4,14 @@ use serde::Serialize;
 
 use super::capacity::{Bars, CapacityAnswer};
 use super::job_list::JobList;
+use super::reservations::{self, ReservationRow};
 use super::{failures, present};
-use crate::analysis::capacity::Capacities;
-use crate::analysis::explain::words;
+use crate::analysis::answers::capacity::Capacities;
 use crate::model::node::state::Health;
 use crate::model::node::{Node, Nodes};
+use crate::model::privacy::PrivateData;
+use crate::web::explain::words;
+use crate::web::filter::Filter;
 use crate::web::link::Link;
 use crate::web::scene::{Refusal, Scene};
 
@@ -18,6 +21,8 @@ pub struct NodeAnswer {
     pub state: String,
     health: &'static str,
     pub reason: Option<String>,
+    /// Who set the reason.
+    pub reason_user: Option<String>,
     pub since: Option<i64>,
     pub since_is_exact: bool,
     pub partitions: Option<Vec<Link>>,
@@ -27,6 +32,7 @@ pub struct NodeAnswer {
     pub boot_time: Option<i64>,
     pub capacity: Option<CapacityAnswer>,
     pub jobs: Option<JobList>,
+    pub reservations: Option<Vec<ReservationRow>>,
     as_of: i64,
     #[serde(skip)]
     pub tone: &'static str,
@@ -48,6 +54,8 @@ pub fn answer(scene: &Scene<'_>, name: &str) -> Result<NodeAnswer, Refusal> {
         state: node.state.name.clone(),
         health: node.health().label(),
         reason: failures::reason(node),
+        reason_user: (node.reason_uid.filter(|_| !scene.hides(PrivateData::USERS)))
+            .map(|uid| scene.view.users().label(uid)),
         since: onset.map(|onset| onset.time),
         since_is_exact: onset.is_some_and(|onset| onset.is_exact),
         partitions: partitions(scene, nodes, index),
@@ -58,7 +66,12 @@ pub fn answer(scene: &Scene<'_>, name: &str) -> Result<NodeAnswer, Refusal> {
         capacity: (scene.view.derived::<Capacities>()).map(|all| {
             CapacityAnswer::new(&all.of_node(nodes, index), Bars::AllButNodes, has_models)
         }),
-        jobs: jobs(scene, nodes, index),
+        jobs: scene.unless_private(|| JobList::new(scene, &Filter::JOBS.with("node", name)).ok()),
+        reservations: reservations::list(scene, |reservation| {
+            nodes
+                .indexes(&reservation.nodes)
+                .any(|member| member == index)
+        }),
         as_of: scene.clock.now,
         tone,
         verdict,
@@ -83,6 +96,7 @@ pub fn verdict(node: &Node) -> (&'static str, &'static str) {
 }
 
 fn partitions(scene: &Scene<'_>, nodes: &Nodes, index: usize) -> Option<Vec<Link>> {
+    scene.allow(PrivateData::PARTITIONS).ok()?;
     let all = scene.view.partitions()?.iter();
     let own = all.filter(|partition| {
         nodes
@@ -93,18 +107,4 @@ fn partitions(scene: &Scene<'_>, nodes: &Nodes, index: usize) -> Option<Vec<Link
         own.map(|partition| Link::partition(&partition.name).when(scene.shows("partition")))
             .collect(),
     )
-}
-
-fn jobs(scene: &Scene<'_>, nodes: &Nodes, index: usize) -> Option<JobList> {
-    let jobs = scene.jobs().ok()?;
-    let is_here = |&place: &usize| {
-        let job = &jobs.all[place];
-        (job.is_active() || job.completing)
-            && nodes.indexes(jobs.nodes(job)).any(|member| member == index)
-    };
-    Some(JobList::new(
-        scene,
-        jobs,
-        (0..jobs.all.len()).filter(is_here).collect(),
-    ))
 }

@@ -1,145 +1,122 @@
-//! The search box: a job's id, a host list, or part of a node's, user's or partition's name.
+//! The search box: an id, a host list, or part of what a job, node, user, account or partition has.
 
-use foldhash::HashSet;
-
-use super::{Kind, failures, node, user};
-use crate::analysis::explain::{JobId, words};
-use crate::model::parse::hostlist;
+use super::job_list::JobList;
+use super::node_list::NodeList;
+use super::selection::{bare_id, select};
+use super::{Kind, account, user};
+use crate::web::explain::{JobId, words};
+use crate::web::filter::{Filter, Needle};
 use crate::web::link::Link;
 use crate::web::scene::{Refusal, Scene};
 
-const MOST_MATCHES: usize = 500;
+const MOST_NAMES: usize = 200;
+
+pub enum Found {
+    One(Kind, String),
+    Several(Box<Matches>),
+}
 
 pub struct Matches {
     pub text: String,
-    pub count: usize,
-    pub listed: Vec<Match>,
+    pub count: u64,
+    pub names: Vec<(Kind, Link)>,
+    pub has_more_names: bool,
+    pub nodes: NodeList,
+    pub jobs: JobList,
 }
 
-pub struct Match {
-    pub link: Link,
-    pub kind: Kind,
-    pub tone: &'static str,
-    pub state: String,
-    pub detail: String,
-    is_exact: bool,
-}
-
-pub fn answer(scene: &Scene<'_>, text: &str) -> Result<Matches, Refusal> {
+pub fn answer(scene: &Scene<'_>, text: &str) -> Result<Found, Refusal> {
     scene.require_cluster()?;
-    let query = Query::new(text);
-    let mut found = Vec::new();
-    found.extend(query.partitions(scene));
-    found.extend(query.users(scene));
-    found.extend(query.nodes(scene));
-    if let Some(id) = JobId::parse(text) {
-        let is_known = scene.jobs().is_ok_and(|jobs| id.find(jobs).is_some());
-        // A number means a job, not part of a node's name. Its page says why it is not there.
-        if is_known || !found.iter().any(|found| found.is_exact) {
-            found.insert(0, Match::new(Link::job(text), Kind::Job, true));
-        }
+    let needle = Needle::new(text);
+    let mut names = names(scene);
+    names.retain(|(_, link)| needle.is_in(&link.text));
+    let nodes = scene.nodes().into_iter().flat_map(|nodes| &nodes.all);
+    let node = nodes
+        .filter(|node| node.name == text)
+        .map(|node| (Kind::Node, Link::node(&node.name)));
+    let mut exact: Vec<_> = (names.iter().filter(|(_, link)| link.text == text).cloned())
+        .chain(node)
+        .collect();
+    // Many sites give each user an account of the same name, to which the user's page leads.
+    if exact.iter().any(|(kind, _)| !matches!(kind, Kind::Account)) {
+        exact.retain(|(kind, _)| !matches!(kind, Kind::Account));
     }
-    if found.iter().any(|found| found.is_exact) {
-        found.retain(|found| found.is_exact);
+    let id = bare_id(text);
+    // A number means a job, not part of a node's name. Its page says why it is not there.
+    if JobId::parse(id).is_some() && (exact.is_empty() || is_known(scene, id)) {
+        exact.insert(
+            0,
+            (
+                Kind::Job,
+                Link {
+                    text: id.to_owned(),
+                    ..Link::job(id)
+                },
+            ),
+        );
     }
-    if found.is_empty() {
-        let text = words::quoted(text);
-        return Err(Refusal::NotFound(format!(
-            "No job, node, user with jobs or partition matches “{text}”."
-        )));
-    }
-    let count = found.len();
-    found.truncate(MOST_MATCHES);
-    Ok(Matches {
-        text: words::quoted(text),
-        count,
-        listed: found,
+    let (names, nodes, jobs) = match exact.is_empty() {
+        true => (
+            names,
+            NodeList::new(scene, &Filter::NODES.with("q", text)).unwrap_or_default(),
+            JobList::new(scene, &Filter::JOBS.with("q", text)).unwrap_or_default(),
+        ),
+        false => (exact, NodeList::default(), JobList::default()),
+    };
+    Ok(match (&names[..], &nodes.listed[..], &jobs.listed[..]) {
+        ([], [], []) => return Err(nothing(scene, text)),
+        ([(kind, link)], [], []) => Found::One(*kind, link.text.clone()),
+        ([], [node], []) => Found::One(Kind::Node, node.name.text.clone()),
+        ([], [], [job]) => Found::One(Kind::Job, job.id.text.clone()),
+        _ => Found::Several(Box::new(Matches {
+            text: words::quoted(text),
+            count: (names.len() + nodes.count + jobs.count) as u64,
+            has_more_names: names.len() > MOST_NAMES,
+            names: names.into_iter().take(MOST_NAMES).collect(),
+            nodes,
+            jobs,
+        })),
     })
 }
 
-struct Query<'a> {
-    text: &'a str,
-    lower_case: String,
-    hosts: HashSet<String>,
+/// The partitions, users and accounts that have a page for this reader.
+fn names(scene: &Scene<'_>) -> Vec<(Kind, Link)> {
+    let partitions = scene.partitions().unwrap_or_default().iter();
+    let users = user::names(scene).into_iter();
+    let accounts = account::names(scene).into_iter();
+    (partitions.map(|partition| (Kind::Partition, Link::partition(&partition.name))))
+        .chain(users.map(|name| (Kind::User, Link::user(&name))))
+        .chain(accounts.map(|name| (Kind::Account, Link::account(name))))
+        .collect()
 }
 
-impl<'a> Query<'a> {
-    fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            lower_case: text.to_lowercase(),
-            hosts: hostlist::expand(text).into_iter().flatten().collect(),
-        }
-    }
-
-    /// `Some(true)` if the name is the text, and `Some(false)` if it only holds it.
-    fn compare(&self, name: &str) -> Option<bool> {
-        name.to_lowercase()
-            .contains(&self.lower_case)
-            .then_some(name == self.text)
-    }
-
-    fn partitions(&self, scene: &Scene<'_>) -> Vec<Match> {
-        let all = scene.partitions().unwrap_or_default().iter();
-        all.filter_map(|partition| {
-            Some(Match {
-                tone: if partition.state == "up" {
-                    "good"
-                } else {
-                    "bad"
-                },
-                state: partition.state.to_owned(),
-                ..Match::new(
-                    Link::partition(&partition.name),
-                    Kind::Partition,
-                    self.compare(&partition.name)?,
-                )
-            })
-        })
-        .collect()
-    }
-
-    fn users(&self, scene: &Scene<'_>) -> Vec<Match> {
-        let names = scene
-            .jobs()
-            .into_iter()
-            .flat_map(|jobs| user::names(scene, jobs));
-        names
-            .filter_map(|name| {
-                Some(Match::new(
-                    Link::user(&name),
-                    Kind::User,
-                    self.compare(&name)?,
-                ))
-            })
-            .collect()
-    }
-
-    fn nodes(&self, scene: &Scene<'_>) -> Vec<Match> {
-        let all = scene.nodes().into_iter().flat_map(|nodes| &nodes.all);
-        all.filter_map(|node| {
-            let is_listed = self.hosts.contains(&node.name).then_some(true);
-            let is_exact = is_listed.or_else(|| self.compare(&node.name))?;
-            Some(Match {
-                tone: node::verdict(node).0,
-                state: node.state.name.clone(),
-                detail: failures::reason(node).unwrap_or_default(),
-                ..Match::new(Link::node(&node.name), Kind::Node, is_exact)
-            })
-        })
-        .collect()
-    }
+fn is_known(scene: &Scene<'_>, id: &str) -> bool {
+    scene.jobs().is_ok_and(|jobs| {
+        let mut selected = select(jobs, id).into_iter().flatten();
+        selected.any(|part| scene.may_see(jobs, &jobs.all[part.found.place]))
+    })
 }
 
-impl Match {
-    fn new(link: Link, kind: Kind, is_exact: bool) -> Self {
-        Self {
-            link,
-            kind,
-            tone: "plain",
-            state: String::new(),
-            detail: String::new(),
-            is_exact,
-        }
+/// Says too where the search could not look.
+fn nothing(scene: &Scene<'_>, text: &str) -> Refusal {
+    let refusals = [
+        ("jobs", scene.jobs().err()),
+        ("nodes", scene.nodes().err()),
+        ("partitions", scene.partitions().err()),
+    ];
+    let mut message = format!(
+        "No job, node, user, account or partition matches “{}”.",
+        words::quoted(text)
+    );
+    for (table, refusal) in refusals {
+        message += &match refusal {
+            None => continue,
+            Some(Refusal::Private(_)) => {
+                format!(" The {table} are private, and were not searched.")
+            }
+            Some(Refusal::NotFound(_)) => format!(" The look-up of {table} is turned off."),
+            Some(_) => format!(" The {table} could not be read."),
+        };
     }
+    Refusal::NotFound(message)
 }

@@ -6,13 +6,16 @@ use serde::Serialize;
 
 use super::capacity::{self, Bars, CapacityAnswer};
 use super::failures::{self, FailedNode};
+use super::reservations::{self, ReservationRow};
 use super::waiting::Waiting;
-use crate::analysis::capacity::Capacities;
-use crate::analysis::causes::Causes;
-use crate::analysis::demand::Demand;
-use crate::analysis::explain::spelling;
+use crate::analysis::answers::capacity::Capacities;
+use crate::analysis::answers::causes::Causes;
+use crate::analysis::answers::demand::Demand;
 use crate::model::job::reason::Cause;
+use crate::model::node::state::Health;
 use crate::model::partition::Partition;
+use crate::web::explain::spelling;
+use crate::web::filter::Filter;
 use crate::web::link::Link;
 use crate::web::scene::Scene;
 
@@ -28,8 +31,11 @@ pub struct Status {
     /// The closed ones first, then those with the largest part of their nodes failed.
     partitions: Option<Vec<PartitionSummary>>,
     pub waiting: Option<Waiting>,
+    pub reservations: Option<Vec<ReservationRow>>,
     pub collectors: Vec<CollectorAnswer>,
     as_of: i64,
+    #[serde(skip)]
+    pub nodes_in_maintenance: usize,
     /// One more than the page names, if there are that many.
     #[serde(skip)]
     pub some_never_starting: Vec<Link>,
@@ -80,7 +86,11 @@ pub fn answer(scene: &Scene<'_>) -> Status {
             .map(|all| summaries(scene, all, capacities.as_deref())),
         waiting: demand
             .zip(view.jobs())
-            .map(|(demand, jobs)| Waiting::new(&demand.cluster, jobs)),
+            .map(|(demand, jobs)| Waiting::new(scene, &demand.cluster, jobs, &Filter::JOBS)),
+        reservations: reservations::list(scene, |_| true),
+        nodes_in_maintenance: (nodes.iter().flat_map(|nodes| &nodes.all))
+            .filter(|node| node.health() == Health::Maintenance)
+            .count(),
         collectors: (collectors.map(|collector| CollectorAnswer {
             name: collector.name,
             problem: collector.problem.clone(),
@@ -95,9 +105,10 @@ pub fn answer(scene: &Scene<'_>) -> Status {
 fn some_never_starting(scene: &Scene<'_>) -> Option<Vec<Link>> {
     let (jobs, causes) = (scene.jobs().ok()?, scene.view.derived::<Causes>()?);
     let is_invalid = |&place: &usize| {
-        causes
-            .of(jobs, place)
-            .any(|part| part.cause == Cause::Invalid)
+        scene.may_see(jobs, &jobs.all[place])
+            && causes
+                .of(jobs, place)
+                .any(|part| part.cause == Cause::Invalid)
     };
     let first = (0..jobs.all.len()).filter(is_invalid).take(6);
     Some(
@@ -141,6 +152,10 @@ impl PartitionSummary {
         self.state != "up"
     }
 
+    pub fn members(&self) -> Filter {
+        Filter::NODES.with("partition", &self.name.text)
+    }
+
     pub fn failed(&self) -> usize {
         self.failed_node_count.unwrap_or(0)
     }
@@ -172,7 +187,15 @@ impl Status {
         self.failed_nodes.as_deref().unwrap_or_default()
     }
 
-    pub fn never_starting(&self) -> u64 {
-        self.waiting.as_ref().map_or(0, Waiting::never_starting)
+    pub fn never_starting(&self) -> Option<&Link> {
+        Some(&self.waiting.as_ref()?.of_cause(Cause::Invalid)?.link)
+    }
+
+    /// Any that has begun, and the next that has not.
+    pub fn maintenance(&self) -> Vec<&ReservationRow> {
+        let all = self.reservations.iter().flatten();
+        let mut rows: Vec<_> = all.filter(|row| row.maintenance).collect();
+        rows.truncate(rows.partition_point(|row| row.has_begun) + 1);
+        rows
     }
 }

@@ -1,68 +1,73 @@
-//! One user's jobs.
+//! One user: what they hold, against their limits, and their jobs.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::job_list::JobList;
-use crate::analysis::explain::words;
-use crate::model::job::table::Jobs;
+use super::Amount;
+use super::holdings::Holdings;
+use super::job_list::{JobList, StateRow};
+use super::standing::{self, FairShareRow, LimitRow};
+use crate::model::job::Job;
+use crate::model::privacy::PrivateData;
+use crate::web::explain::words;
+use crate::web::filter::Filter;
 use crate::web::scene::{Refusal, Scene};
 
 #[derive(Debug, Serialize)]
 pub struct UserAnswer {
     pub name: String,
     pub states: Vec<StateRow>,
+    pub holdings: Vec<Amount>,
+    pub limits: Option<Vec<LimitRow>>,
+    pub fairshare: Option<Vec<FairShareRow>>,
     pub jobs: JobList,
     as_of: i64,
 }
 
-#[derive(Debug, Serialize)]
-pub struct StateRow {
-    pub state: String,
-    pub tasks: u64,
-}
-
-/// The names of the users who have a job on record, beside [`Jobs::uids`].
-pub fn names<'a>(scene: &'a Scene<'_>, jobs: &'a Jobs) -> impl Iterator<Item = String> + 'a {
-    let names = scene.view.users();
-    jobs.uids.iter().map(|&uid| names.label(uid))
+/// The users who have a page for this reader: those with a job on record or an association.
+pub fn names(scene: &Scene<'_>) -> BTreeSet<String> {
+    let Ok(jobs) = scene.jobs() else {
+        return BTreeSet::new();
+    };
+    if scene.hides(PrivateData::JOBS) {
+        return scene.reader().map(str::to_owned).into_iter().collect();
+    }
+    let accounting = scene.view.accounting().filter(|_| scene.shows("limits"));
+    let associations = accounting.into_iter().flat_map(|all| &all.associations);
+    (jobs.uids.iter().map(|&uid| scene.view.users().label(uid)))
+        .chain(
+            associations
+                .map(|own| own.user.clone())
+                .filter(|name| !name.is_empty()),
+        )
+        .collect()
 }
 
 pub fn answer(scene: &Scene<'_>, name: &str) -> Result<UserAnswer, Refusal> {
     let jobs = scene.jobs()?;
-    let user = names(scene, jobs).position(|known| known == name);
-    let mut places: Vec<usize> = (0..jobs.all.len())
-        .filter(|&place| Some(jobs.all[place].links.user as usize) == user)
-        .collect();
-    if places.is_empty() {
+    if scene.hides(PrivateData::JOBS) && !scene.is_reader(name) {
+        return Err(scene.private(PrivateData::JOBS));
+    }
+    if !names(scene).contains(name) {
         return Err(Refusal::NotFound(format!(
             "Slurm has no job of a user “{}”.",
             words::quoted(name)
         )));
     }
-    let mut tasks: BTreeMap<&str, u64> = BTreeMap::new();
-    for job in places.iter().map(|&place| &jobs.all[place]) {
-        *tasks.entry(job.state_names.shown).or_default() += u64::from(job.tasks);
-    }
-    places.sort_by_key(|&place| {
-        let job = &jobs.all[place];
-        (
-            !job.is_waiting(),
-            !job.is_active(),
-            Reverse(job.priority),
-            job.id,
-        )
-    });
-    let row = |(state, tasks): (&str, u64)| StateRow {
-        state: state.to_lowercase(),
-        tasks,
-    };
+    let user = (jobs.uids.iter()).position(|&uid| scene.view.users().label(uid) == name);
+    let own: Vec<&Job> = (jobs.all.iter())
+        .filter(|job| Some(job.links.user as usize) == user)
+        .collect();
+    let list = JobList::new(scene, &Filter::JOBS.with("user", name))?;
+    let shows_share = scene.is_reader(name) || !scene.hides(PrivateData::ASSOCIATIONS);
     Ok(UserAnswer {
         name: name.to_owned(),
-        states: tasks.into_iter().map(row).collect(),
-        jobs: JobList::new(scene, jobs, places),
+        states: list.states.clone(),
+        holdings: Holdings::of(jobs, own.iter().copied()).amounts(),
+        limits: standing::limits_of_user(scene, name, jobs, &own),
+        fairshare: standing::fair_share(scene, |own| own.user == name).filter(|_| shows_share),
+        jobs: list,
         as_of: scene.clock.now,
     })
 }

@@ -5,19 +5,27 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Amount;
-use crate::analysis::demand::Blocked;
+use super::job_filter::WAITING;
+use super::{Amount, job};
+use crate::analysis::answers::causes::Causes;
+use crate::analysis::answers::demand::Blocked;
 use crate::model::job::reason::Cause;
 use crate::model::job::table::Jobs;
 use crate::model::resource::{self, Amounts, Resource};
+use crate::web::explain::words;
+use crate::web::filter::Filter;
+use crate::web::link::Link;
+use crate::web::scene::Scene;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Waiting {
     pub tasks: u64,
     pub resources: Vec<Amount>,
     pub causes: Vec<CauseRow>,
     #[serde(skip)]
     pub summary: String,
+    #[serde(skip)]
+    pub link: Link,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,12 +38,16 @@ pub struct CauseRow {
     pub title: &'static str,
     #[serde(skip)]
     pub summary: String,
+    #[serde(skip)]
+    pub link: Link,
 }
 
 #[derive(Debug, Serialize)]
 pub struct ReasonRow {
     pub reason: &'static str,
     pub tasks: u64,
+    #[serde(skip)]
+    pub link: Link,
 }
 
 /// What work with this cause waits for.
@@ -57,13 +69,43 @@ pub fn title(cause: Cause) -> &'static str {
 }
 
 impl Waiting {
-    pub fn new(blocked: &Blocked, jobs: &Jobs) -> Self {
+    /// Of some records, as indexes into [`Jobs::all`].
+    pub fn among(
+        scene: &Scene<'_>,
+        jobs: &Jobs,
+        places: impl Iterator<Item = usize>,
+        filter: &Filter,
+    ) -> Option<Self> {
+        let causes = scene
+            .shows("blocked")
+            .then(|| scene.view.derived::<Causes>())??;
+        let mut blocked = Blocked::default();
+        for place in places {
+            for part in causes.of(jobs, place) {
+                *blocked
+                    .tasks
+                    .entry((part.cause, part.reason.name))
+                    .or_default() += part.tasks;
+                let asked = job::amounts(scene, jobs, &jobs.all[place]);
+                blocked
+                    .resources
+                    .add_times(&asked, part.cause as usize, part.tasks);
+            }
+        }
+        Some(Self::new(scene, &blocked, jobs, filter))
+    }
+
+    /// `filter` selects the jobs that `blocked` counts.
+    pub fn new(scene: &Scene<'_>, blocked: &Blocked, jobs: &Jobs, filter: &Filter) -> Self {
+        let link = |filter: Filter, text| filter.link(text).when(scene.lists_all_jobs());
+        let of_cause = |cause: Cause| filter.with("cause", cause.label());
         let mut reasons: BTreeMap<Cause, Vec<ReasonRow>> = BTreeMap::new();
         for (&(cause, reason), &tasks) in &blocked.tasks {
-            reasons
-                .entry(cause)
-                .or_default()
-                .push(ReasonRow { reason, tasks });
+            reasons.entry(cause).or_default().push(ReasonRow {
+                reason,
+                tasks,
+                link: link(of_cause(cause).with("reason", reason), words::number(tasks)),
+            });
         }
         let by_cause = blocked.resources.named(&jobs.resources);
         let mut total = Amounts::new();
@@ -77,29 +119,29 @@ impl Waiting {
                 .iter()
                 .for_each(|(resource, &amount)| resource::add(&mut total, resource, amount));
             reasons.sort_by_key(|row| Reverse(row.tasks));
+            let tasks = reasons.iter().map(|row| row.tasks).sum();
             causes.push(CauseRow {
                 cause: cause.label(),
-                tasks: reasons.iter().map(|row| row.tasks).sum(),
+                tasks,
+                link: link(of_cause(cause), words::count(tasks, "job")),
                 reasons,
                 resources: amounts(&asked),
                 title: title(cause),
                 summary: summary(&asked),
             });
         }
+        let tasks = causes.iter().map(|row| row.tasks).sum();
         Self {
-            tasks: causes.iter().map(|row| row.tasks).sum(),
+            tasks,
+            link: link(filter.with("state", WAITING), words::count(tasks, "job")),
             resources: amounts(&total),
             summary: summary(&total),
             causes,
         }
     }
 
-    pub fn never_starting(&self) -> u64 {
-        let invalid = self
-            .causes
-            .iter()
-            .find(|row| row.cause == Cause::Invalid.label());
-        invalid.map_or(0, |row| row.tasks)
+    pub fn of_cause(&self, cause: Cause) -> Option<&CauseRow> {
+        self.causes.iter().find(|row| row.cause == cause.label())
     }
 }
 

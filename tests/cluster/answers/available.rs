@@ -1,4 +1,4 @@
-//! `available` is what a newcomer is given, and the other states say why the rest is not.
+//! `available` is what an ordinary user is given, and the other states say why the rest is not.
 
 use slurm_lab::{Cluster, ClusterBuilder, MAIL, Page, Release};
 
@@ -12,7 +12,7 @@ fn two_gpu_nodes(partition: &str) -> ClusterBuilder {
     (cluster().nodes("g[1-2] Gres=gpu:4")).partition(&format!("main Default=YES {partition}"))
 }
 
-/// The newcomer is granted `gpus` GPUs. The page says so, and has `rest` in another state.
+/// The ordinary user is granted `gpus` GPUs. The page says so, and has `rest` in another state.
 #[track_caller]
 fn gpus_are(cluster: &Cluster, gpus: usize, (state, rest): (&str, usize)) -> Page {
     let page = once(cluster);
@@ -73,8 +73,8 @@ fn a_node_that_a_job_keeps_for_its_label_is_reserved() {
 }
 
 #[test]
-fn a_partition_that_shuts_newcomers_out_has_nothing_available() {
-    for rule in ["AllowGroups=mail", "RootOnly=YES", "ReqResv=YES"] {
+fn a_partition_for_root_or_for_reservations_has_nothing_available() {
+    for rule in ["RootOnly=YES", "ReqResv=YES"] {
         let cluster = (two_gpu_nodes("Nodes=g1"))
             .partition(&format!("private Nodes=g2 {rule}"))
             .start();

@@ -4,7 +4,7 @@ use slurm_lab::{Cluster, ClusterBuilder, MAIL, Page};
 
 use super::plan::{page_with_queue, takes};
 use super::scheduler::{
-    NEWCOMER, cancel, cluster, running, settle, settled, tasks, user, waiting_with,
+    ORDINARY_USER, cancel, cluster, running, settle, settled, tasks, user, waiting_with,
 };
 use super::startable::rows_hold;
 use crate::expect::{expect, mismatches};
@@ -18,10 +18,10 @@ pub fn enforcing(builder: ClusterBuilder) -> ClusterBuilder {
     )
 }
 
-/// A cluster that enforces limits, with the newcomer in the account `guests`, after these changes.
+/// A cluster that enforces limits, with the ordinary user in the account `guests`, after these changes.
 pub fn accounted(builder: ClusterBuilder, changes: &str) -> Cluster {
     let cluster = enforcing(builder).start();
-    let guests = format!("add account guests\nadd user {NEWCOMER} Account=guests");
+    let guests = format!("add account guests\nadd user {ORDINARY_USER} Account=guests");
     cluster.run_lines("sacctmgr", &format!("{guests}\n{changes}"));
     // A controller that starts has every change, while one that runs learns of them later.
     cluster.restart_clean();
@@ -67,7 +67,7 @@ fn demand_ends_where_an_association_or_qos_limit_would_stop_it() {
          add account institute Parent=faculty
          add user mail Account=guests,small,institute DefaultAccount=guests QOS=normal,two_jobs",
     );
-    user(&cluster, NEWCOMER).allocate("-N2 --exclusive");
+    user(&cluster, ORDINARY_USER).allocate("-N2 --exclusive");
     let mut wrong = Vec::new();
     for (args, started) in [
         ("--qos=two_jobs --exclusive", 2),
@@ -84,7 +84,7 @@ fn demand_ends_where_an_association_or_qos_limit_would_stop_it() {
 }
 
 #[test]
-fn a_partitions_qos_limits_newcomers_too() {
+fn a_partitions_qos_limits_the_ordinary_user_too() {
     let cluster = accounted(
         cluster().nodes("g[1-2] Gres=gpu:4"),
         "add qos pool GrpTRES=gres/gpu=5
@@ -138,7 +138,7 @@ fn a_limit_in_one_of_a_jobs_partitions_leaves_it_the_others() {
          add user mail Account=guests",
     );
     cluster.scontrol("update PartitionName=narrow QOS=narrow");
-    user(&cluster, NEWCOMER).allocate("-p wide --exclusive");
+    user(&cluster, ORDINARY_USER).allocate("-p wide --exclusive");
     let mut wrong = Vec::new();
     // The partition that Slurm tries last leaves its reason on the job.
     for (narrow_tier, wide_tier) in [(2, 1), (1, 2)] {
@@ -186,7 +186,7 @@ fn a_job_that_exceeds_a_limit_only_on_a_large_node_needs_a_small_one() {
         "add account small GrpTRES=cpu=6
          add user mail Account=small",
     );
-    user(&cluster, NEWCOMER).allocate("-w a1 --exclusive");
+    user(&cluster, ORDINARY_USER).allocate("-w a1 --exclusive");
     let page = page_with_queue(&cluster, &["--exclusive"]);
     takes(&cluster, "a1,b1", "a[1-2],b1");
     expect(
@@ -204,7 +204,7 @@ fn a_job_that_takes_all_memory_is_charged_for_that_of_its_node() {
         "add account small GrpTRES=mem=50000
          add user mail Account=small",
     );
-    user(&cluster, NEWCOMER).allocate("-N2 --exclusive");
+    user(&cluster, ORDINARY_USER).allocate("-N2 --exclusive");
     expect(
         &page_before_growth(&cluster, "--array=1-12 --mem=0", 3),
         only_some_need_nodes(3, 12, "limit"),
@@ -223,7 +223,7 @@ fn tasks_beyond_the_limit_of_one_partition_need_the_nodes_of_the_other() {
     );
     cluster.scontrol("update PartitionName=narrow QOS=narrow");
     for partition in ["narrow", "main"] {
-        user(&cluster, NEWCOMER).allocate(format!("-p {partition} --exclusive"));
+        user(&cluster, ORDINARY_USER).allocate(format!("-p {partition} --exclusive"));
     }
     let page = page_with_queue(&cluster, &["-p narrow,main -c8"; 3]);
     cluster.scontrol("update PartitionName=narrow Nodes=c[1-4]");
@@ -237,7 +237,7 @@ fn tasks_beyond_the_limit_of_one_partition_need_the_nodes_of_the_other() {
 }
 
 #[test]
-fn a_newcomer_is_charged_for_idle_cpus_before_shared_ones() {
+fn the_ordinary_user_is_charged_for_idle_cpus_before_shared_ones() {
     let cluster = accounted(
         (cluster().nodes("a1 CPUs=2")).nodes("b1 CoresPerSocket=2 ThreadsPerCore=2"),
         "add qos each MaxTRESPerUser=cpu=6",
@@ -255,7 +255,7 @@ fn a_job_whose_memory_goes_by_its_gpus_is_not_held_to_all_the_memory_of_a_node()
         "add account small MaxTRES=mem=12000
          add user mail Account=small",
     );
-    user(&cluster, NEWCOMER).allocate("--exclusive --mem=1");
+    user(&cluster, ORDINARY_USER).allocate("--exclusive --mem=1");
     let page = page_with_queue(&cluster, &["--gres=gpu:3"]);
     takes(&cluster, "g1", "g[1-2]");
     expect(

@@ -6,12 +6,14 @@
 mod access;
 mod available;
 mod causes;
-mod limits;
+mod field;
+mod floods;
+pub mod limits;
 mod pending;
 mod plan;
 mod preemption;
 mod random;
 mod releases;
-mod scheduler;
+pub mod scheduler;
 mod shared_gpus;
 mod startable;

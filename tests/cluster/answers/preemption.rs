@@ -3,17 +3,19 @@
 use slurm_lab::{Cluster, MAIL};
 
 use super::limits::accounted;
-use super::scheduler::{NEWCOMER, cluster, granted, settled, settled_tasks, user, waiting_with};
+use super::scheduler::{
+    ORDINARY_USER, cluster, granted, settled, settled_tasks, user, waiting_with,
+};
 use super::startable::rows_hold;
 use crate::expect::expect;
 use crate::once;
 
-/// Lets the newcomer ask for each node whole, and returns the names of the jobs that outlive that.
+/// Lets the ordinary user ask for each node whole, and returns the names of the jobs that outlive that.
 fn survivors(cluster: &Cluster, partition: &str) -> Vec<String> {
-    let args = format!("-J newcomer -p {partition} --array=1-3 --exclusive");
-    user(cluster, NEWCOMER).sbatch(args);
+    let args = format!("-J ordinary -p {partition} --array=1-3 --exclusive");
+    user(cluster, ORDINARY_USER).sbatch(args);
     let names = settled_tasks(cluster).into_iter().map(|task| task.name);
-    let mut names: Vec<_> = names.filter(|name| name != "newcomer").collect();
+    let mut names: Vec<_> = names.filter(|name| name != "ordinary").collect();
     names.sort();
     names
 }
@@ -100,7 +102,7 @@ fn the_cpus_of_a_job_that_gang_scheduling_suspended_are_free() {
     cluster.wait_for_job(suspended, "SUSPENDED");
     cluster.wait_for_job(first, "RUNNING");
     let page = once(&cluster);
-    let second = user(&cluster, NEWCOMER).sbatch("-p high -c6 --mem=11000");
+    let second = user(&cluster, ORDINARY_USER).sbatch("-p high -c6 --mem=11000");
     cluster.wait_for_job(second, "RUNNING");
     assert_eq!(cluster.job_state(first), "RUNNING");
     expect(

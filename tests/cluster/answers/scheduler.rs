@@ -9,7 +9,7 @@ use slurm_lab::{Client, Cluster, ClusterBuilder, JobId, eventually};
 use crate::oracle::rows;
 
 /// An ordinary user with no jobs, no limits and no reservation.
-pub const NEWCOMER: &str = "daemon";
+pub const ORDINARY_USER: &str = "daemon";
 /// No test cluster has room for this many jobs.
 const TOO_MANY: usize = 300;
 /// Backfill runs every second, but only if something has changed.
@@ -161,18 +161,18 @@ pub fn if_started(cluster: &Cluster, job: JobId) -> Option<JobId> {
     Some(job)
 }
 
-/// Starts such jobs for the newcomer, one after another, until the scheduler refuses one.
+/// Starts such jobs for the ordinary user, one after another, until the scheduler refuses one.
 #[track_caller]
 pub fn take(cluster: &Cluster, args: &str) -> Vec<JobId> {
-    let newcomer = user(cluster, NEWCOMER);
-    let start = || (newcomer.try_allocate(args).ok()).and_then(|job| if_started(cluster, job));
+    let ordinary = user(cluster, ORDINARY_USER);
+    let start = || (ordinary.try_allocate(args).ok()).and_then(|job| if_started(cluster, job));
     let jobs = std::iter::from_fn(start);
     let jobs: Vec<_> = jobs.take(TOO_MANY).collect();
     assert!(jobs.len() < TOO_MANY, "there is no end to `{args}`");
     jobs
 }
 
-/// How many such jobs the newcomer gets while none is waiting. They are cancelled again.
+/// How many such jobs the ordinary user gets while none is waiting. They are cancelled again.
 #[track_caller]
 pub fn granted(cluster: &Cluster, args: &str) -> usize {
     let jobs = take(cluster, args);
@@ -180,12 +180,12 @@ pub fn granted(cluster: &Cluster, args: &str) -> usize {
     jobs.len()
 }
 
-/// How many of so many batch jobs start for the newcomer, who comes last in the queue. They are
+/// How many of so many batch jobs start for the ordinary user, who comes last in the queue. They are
 /// cancelled again.
 #[track_caller]
 pub fn backfilled(cluster: &Cluster, jobs: usize, args: &str) -> usize {
-    let array = user(cluster, NEWCOMER).sbatch(format!("-J newcomer --array=1-{jobs} {args}"));
-    let started = running(&settled_tasks(cluster), "newcomer");
+    let array = user(cluster, ORDINARY_USER).sbatch(format!("-J ordinary --array=1-{jobs} {args}"));
+    let started = running(&settled_tasks(cluster), "ordinary");
     cancel(cluster, &[array]);
     started
 }

@@ -105,6 +105,20 @@ fn a_min_job_age_below_the_interval_is_reported() {
 
 #[cfg(slurm_since = "23.02")]
 #[test]
+fn a_rate_limit_that_came_later_is_named_too() {
+    let cluster = Cluster::start();
+    let user = cluster.as_user(slurm_lab::NOBODY);
+    let exporter = exporter(&user).args("--refresh-timeout=3s").start();
+    settles(&exporter, "slurm_up 1");
+    let limit = "SlurmctldParameters=rl_enable,rl_bucket_size=12,rl_refill_rate=1";
+    cluster.reconfigure(|config| _ = config.set(limit));
+    eventually("the advice", || {
+        exporter.get("/-/ready").body.contains("(rl_enable)")
+    });
+}
+
+#[cfg(slurm_since = "23.02")]
+#[test]
 fn a_rate_limit_is_named_as_the_cause() {
     let limit = "SlurmctldParameters=rl_enable,rl_bucket_size=3,rl_refill_rate=1";
     let cluster = Cluster::builder().conf(limit).start();
@@ -117,4 +131,14 @@ fn a_rate_limit_is_named_as_the_cause() {
     let patient = exporter(&user).args("--refresh-timeout=1m").start();
     settles(&patient, "slurm_up 1\nslurm_controller_up 1");
     assert_eq!(patient.log_lines("ERROR"), 0, "{}", patient.log());
+}
+
+#[test]
+fn a_slow_controller_is_still_read_before_it_forgets_jobs() {
+    let cluster = Cluster::builder().conf("MinJobAge=2").start();
+    let exporter = exporter(&cluster).args("--refresh-max-duty=0.001").start();
+    settles(
+        &exporter,
+        "slurm_exporter_refresh_interval_seconds 1.6\nslurm_exporter_events_at_risk 0",
+    );
 }

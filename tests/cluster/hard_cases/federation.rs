@@ -43,7 +43,7 @@ fn start_sibling(cluster: &Cluster) -> (std::process::Child, std::path::PathBuf)
 }
 
 #[test]
-fn a_job_that_runs_on_a_sibling_is_not_demand_at_its_origin() {
+fn a_job_is_demand_only_at_its_origin_and_only_until_a_sibling_runs_it() {
     let cluster = Cluster::builder().accounting().start();
     cluster.allocate("-N2 --exclusive");
     let (mut sibling, far) = start_sibling(&cluster);
@@ -53,7 +53,10 @@ fn a_job_that_runs_on_a_sibling_is_not_demand_at_its_origin() {
             .scontrol("show federation")
             .contains("PersistConnSend/Recv:Yes/Yes Synced:Yes")
     });
-    let origin = watching(&cluster);
+    let (origin, other) = (
+        watching(&cluster),
+        exporter(&cluster).env("SLURM_CONF", &far).start(),
+    );
 
     let job = cluster.sbatch("-t5 -N2 --exclusive");
     eventually("the job to run on far", || {
@@ -68,10 +71,18 @@ fn a_job_that_runs_on_a_sibling_is_not_demand_at_its_origin() {
                      slurm_cluster_blocked_jobs absent
                      slurm_node_class_shortfall_nodes 0";
     settles(&origin, elsewhere);
-    settles(
-        &exporter(&cluster).env("SLURM_CONF", far).start(),
-        "slurm_cluster_queue_jobs{state=running} 1",
-    );
+    settles(&other, "slurm_cluster_queue_jobs{state=running} 1");
+
+    // Both clusters are full now, and each has a copy of these.
+    (0..3).for_each(|_| _ = cluster.sbatch("-t5 --exclusive"));
+    for (exporter, nodes) in [(&origin, 3), (&other, 0)] {
+        settles(
+            exporter,
+            format!(
+                "slurm_cluster_blocked_jobs{{cause=capacity}} 3\nslurm_node_class_needed_nodes {nodes}"
+            ),
+        );
+    }
     sibling.kill().unwrap();
     sibling.wait().unwrap();
 }

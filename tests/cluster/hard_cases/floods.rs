@@ -90,7 +90,7 @@ const PARTITIONS: usize = 6;
 const LICENSES: usize = 5;
 const JOB_LIMIT: usize = 20;
 
-/// The formula of `docs/performance.md`, without the four families that only the series limit bounds.
+/// The formula of `docs/performance.md`, without the five families that only the series limit bounds.
 fn bound(accounts: usize, users: usize, qos: usize) -> usize {
     // CPUs, memory, nodes; GPUs of one model, of any and of an unknown one; and the licences.
     let (resources, classes) = (3 + 3 + LICENSES, 1);

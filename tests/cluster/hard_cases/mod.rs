@@ -4,3 +4,4 @@ mod controller;
 mod federation;
 mod floods;
 mod process;
+mod statistics;

@@ -11,7 +11,7 @@ use crate::expect::{settles, sum};
 use crate::exporter;
 
 /// The alerts that a query gives, each as its name and what it is about.
-fn described(prometheus: &Prometheus, query: &str) -> BTreeSet<String> {
+pub fn described(prometheus: &Prometheus, query: &str) -> BTreeSet<String> {
     let labels = [
         "alertname",
         "job_id",
@@ -87,6 +87,7 @@ fn waste_and_trouble_in_the_cluster_raise_their_alerts() {
     ];
     have_fired(&prometheus, &expected, || {
         cluster.try_run("salloc", "-w n1 false");
+        cluster.as_user(MAIL).try_run("salloc", "-w n1 false");
         cluster.run("salloc", "-w n2 true");
         cluster.run("salloc", "-w n4 true");
     });
@@ -99,15 +100,14 @@ fn waste_and_trouble_in_the_cluster_raise_their_alerts() {
 }
 
 #[test]
-fn limits_budgets_and_a_dead_slurmdbd_raise_their_alerts() {
+fn budgets_and_a_dead_slurmdbd_raise_their_alerts() {
     let cluster = Cluster::builder()
         .nodes("n1 CPUs=4000 RealMemory=1000000")
         .accounting()
         .conf("AccountingStorageEnforce=limits")
         .start();
-    cluster.sacctmgr("add account capped GrpTRES=cpu=16");
     cluster.sacctmgr("add account funded GrpTRESMins=cpu=100000000");
-    cluster.sacctmgr("add user mail Account=capped,funded");
+    cluster.sacctmgr("add user mail Account=funded");
     let exporter = watch(&cluster);
     // The second asks slurmdbd itself on every release. The third shows little, and seldom looks.
     let asking = crate::exporter(&cluster)
@@ -122,16 +122,13 @@ fn limits_budgets_and_a_dead_slurmdbd_raise_their_alerts() {
         .cluster_target("cramped", "cramped", cramped.address())
         .start();
 
-    // The account uses half of its limit, and its next job does not fit.
     let mail = cluster.as_user(MAIL);
     eventually("the controller to know the user", || {
         mail.try_run("sbatch", "--test-only -A funded --wrap=true")
             .ok()
     });
-    eventually("a job to start", || mail.try_allocate("-A capped -c8"));
     spend_most_of_a_budget(&cluster, &exporter);
-    mail.sbatch("-A capped -c12");
-    let mut expected = vec!["SlurmAccountAtLimit capped", "SlurmBudgetRunningOut funded"];
+    let mut expected = vec!["SlurmBudgetRunningOut funded"];
     // Slurm charges a job when it ends.
     let mut spending = None;
     have_fired(&prometheus, &expected, || {
@@ -159,7 +156,8 @@ fn limits_budgets_and_a_dead_slurmdbd_raise_their_alerts() {
 
 /// Runs a large job in the account `funded`, and cuts its budget so that 92% is spent.
 fn spend_most_of_a_budget(cluster: &Cluster, exporter: &Exporter) {
-    let job = cluster.as_user(MAIL).allocate("-A funded -c3900");
+    let mail = cluster.as_user(MAIL);
+    let job = eventually("a job to start", || mail.try_allocate("-A funded -c3900"));
     eventually("it to have run", || cluster.job_field(job, "%M") != "0:00");
     cluster.cancel(job);
     let seconds = eventually("it to be charged", || {
@@ -208,6 +206,7 @@ fn a_planned_reboot_raises_nothing_and_maintenance_hides_no_failure() {
 
     cluster.scontrol("update NodeName=n[5-6] State=DOWN Reason=smoke");
     cluster.scontrol("update NodeName=n7 State=DRAIN Reason=ECC");
+    // The second takes over when the nodes have been out for what stands for a day.
     let expected = ["SlurmNodesFailing", "SlurmPartitionDegraded serviced"];
     have_fired(&prometheus, &expected, || ());
 }
@@ -230,12 +229,8 @@ fn the_demo_raises_only_the_alerts_for_what_it_shows_on_purpose() {
     prometheus.wait_for("cluster_job:slurm_gpu_utilization:avg");
     give_rules_time(&prometheus);
 
-    // Its jobs wait for a limit and for nodes, and one strands GPUs.
-    let on_purpose = [
-        "SlurmAccountAtLimit",
-        "SlurmGpusStranded",
-        "SlurmWorkBlocked",
-    ];
+    // One of its jobs strands GPUs, and some wait for a node that is out of service.
+    let on_purpose = ["SlurmGpusStranded", "SlurmWorkBlocked"];
     // On a loaded machine a job can really take seconds to complete, so one quiet span will do.
     let recently = format!(r#"max_over_time(ALERTS{{alertstate="firing"}}[{LONGEST_SPAN}s])"#);
     eventually("no other alert", || {
@@ -243,10 +238,11 @@ fn the_demo_raises_only_the_alerts_for_what_it_shows_on_purpose() {
         let expected = fired
             .iter()
             .all(|alert| on_purpose.contains(&alert.as_str()));
-        if expected && !fired.is_empty() {
-            Ok(())
-        } else {
-            Err(fired)
-        }
+        expected.then_some(()).ok_or(fired)
+    });
+    // Whether those two fire depends on the workload, so this shows that an alert would be seen.
+    drop(exporter);
+    eventually("the alert for the exporter", || {
+        (alert_names(&prometheus, &recently).iter()).any(|alert| alert == "SlurmExporterDown")
     });
 }

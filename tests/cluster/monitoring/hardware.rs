@@ -20,6 +20,7 @@ pub struct StandIn(Arc<Server>);
 
 impl StandIn {
     /// dcgm-exporter, with the utilisation of each GPU of these hosts, in percent.
+    /// It tells their minor numbers, which are in the order of the bus.
     pub fn dcgm(hosts: &[(&str, &[u8])]) -> Self {
         let mut page = String::new();
         for (host, percents) in hosts {
@@ -27,6 +28,7 @@ impl StandIn {
                 page += &format!(
                     "DCGM_FI_DEV_GPU_UTIL{{gpu=\"{gpu}\",UUID=\"GPU-{host}-{gpu}\",\
                      pci_bus_id=\"00000000:0{gpu}:00.0\",device=\"nvidia{gpu}\",\
+                     DCGM_FI_DEV_MINOR_NUMBER=\"{gpu}\",\
                      modelName=\"Tesla T4\",Hostname=\"{host}.example.org\"}} {percent}\n"
                 );
             }
@@ -45,7 +47,7 @@ impl StandIn {
         Self::serve(lines.collect())
     }
 
-    fn serve(page: String) -> Self {
+    pub fn serve(page: String) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let serving = Arc::clone(&server);
         let format = Header::from_bytes("Content-Type", "text/plain; version=0.0.4").unwrap();

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod hardware;
+mod healthy;
 mod panels;
 mod questions;
 mod rules;

@@ -8,7 +8,7 @@ use slurm_lab::Prometheus;
 use super::site::FLOOD;
 use super::{exactly, hours_of, read};
 
-const QUESTIONS: usize = 16;
+const QUESTIONS: usize = 21;
 
 struct Answer {
     /// The label that tells the rows apart.
@@ -69,6 +69,24 @@ fn answer(question: &str) -> Answer {
                 ("real", 0.9..=60.0),
             ],
         ),
+        // Prometheus has seen a series at 0 only if one of its jobs had to wait, or came later.
+        "How long do large jobs wait?" => {
+            Answer::within("size", &[("1", 0.0..=5.0)]).among_others()
+        }
+        "How long do jobs wait in each QOS?" => {
+            Answer::within("qos", &[("normal", 0.0..=5.0)]).among_others()
+        }
+        "What was each account billed in each partition?" => {
+            Answer::within("account", &[("physics", hours_of(4.0))]).among_others()
+        }
+        "How much of an owner's nodes do guests use?" => Answer::exact(
+            "partition",
+            &[("owned", 5.0 / 8.0), ("cpu", 0.0), ("gpu", 0.0)],
+        )
+        .among_others(),
+        "How many CPU hours did drains cost?" => {
+            Answer::within("reason", &[("ECC", 8.0 / 60.0..=80.0 / 60.0)]).among_others()
+        }
         "What share of jobs fail?" => Answer::exact("", &[("", 0.5)]),
         "Which account is at its limit?" => Answer::exact("account", &[("physics", 1.0)]),
         "How close is each user to a limit?" => Answer::exact("user", &[("mail", 4.0 / 6.0)]),

@@ -19,6 +19,16 @@ pub fn shortened() -> PrometheusBuilder {
     (texts.map(|text| shorten(&text))).fold(Prometheus::builder(), PrometheusBuilder::rules)
 }
 
+/// The rules as shipped, except that an alert fires as soon as it would be pending.
+pub fn without_waiting() -> PrometheusBuilder {
+    let strip = |text: String| {
+        let lines = text.split_inclusive('\n');
+        String::from_iter(lines.filter(|line| !line.trim_start().starts_with("for: ")))
+    };
+    let texts = files("monitoring/rules").into_iter().map(read);
+    (texts.map(strip)).fold(Prometheus::builder(), PrometheusBuilder::rules)
+}
+
 /// The longest that a span of time is after [`shortened`], in seconds.
 pub const LONGEST_SPAN: u64 = 10;
 
@@ -54,14 +64,17 @@ pub fn wrong_rules(prometheus: &Prometheus) -> Vec<String> {
         .unwrap()
         .iter()
         .flat_map(|group| group["rules"].as_array().unwrap());
+    // The series that are recorded beside the alerts exist only while there is trouble.
+    let recording = read("monitoring/rules/slurm-recording.yml");
     let check = |rule: &Value| {
         let name = rule["name"].as_str().unwrap();
-        let records = rule["type"] != "recording" || !prometheus.query(name).unwrap().is_empty();
+        let records = !recording.contains(&format!("record: {name}\n"))
+            || !prometheus.query(name).unwrap().is_empty();
         (rule["health"] != "ok" || !records).then(|| format!("{name}: {}", rule["lastError"]))
     };
     let mut wrong: Vec<String> = rules.filter_map(check).collect();
     let pending = alert_names(prometheus, "ALERTS");
-    if pending != ["SlurmAccountAtLimit", "SlurmNodesFailing"] {
+    if !pending.is_empty() {
         wrong.push(format!("alerts: {pending:?}"));
     }
     wrong

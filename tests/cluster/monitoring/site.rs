@@ -23,6 +23,7 @@ impl Site {
         let exporter = exporter(&cluster)
             .args("--refresh-interval=500ms")
             .args("--collector.efficiency --collector.efficiency.interval=1s")
+            .args("--web.expose-private-data")
             .start();
         let dcgm = StandIn::dcgm(&[("t1", &[0, 50])]);
         let power = StandIn::power(&[("g1", 900), ("n2", 100)]);
@@ -124,6 +125,7 @@ fn start_cluster() -> Cluster {
         .nodes("v1 Gres=gpu:v100:8")
         .partition("cpu Nodes=n[1-2] Default=YES")
         .partition("gpu Nodes=g[1-3],h1")
+        .partition("owned Nodes=n1")
         .partition("old Nodes=v1")
         .partition("real Nodes=r1")
         .conf("Licenses=solver:4\nAccountingStorageEnforce=limits,qos")

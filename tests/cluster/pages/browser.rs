@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use serde_json::json;
-use slurm_lab::Browser;
 use slurm_lab::demo::{Demo, Options};
+use slurm_lab::{Browser, Nginx};
 
-use super::{job, proxy};
+use super::job;
 use crate::watching;
 
 pub const PHONE: (u32, u32) = (320, 640);
@@ -53,7 +53,9 @@ fn the_demos_pages_link_to_each_other_behind_a_proxy() {
     let [pretrain, course] = ["pretrain", "course"].map(id_of);
     job(&exporter, &pretrain, json!({"cause": "capacity"}));
     job(&exporter, &course, json!({"limit": {"owner": "teaching"}}));
-    let root = proxy::before(&exporter);
+    let location = format!("location /hpc/slurm/ {{ proxy_pass {}/; }}", exporter.url());
+    let proxy = Nginx::start(demo.sandbox(), &location);
+    let root = format!("{}/hpc/slurm/", proxy.url());
 
     let mut browser = Browser::desktop();
     let front = browser.load(&root);
@@ -70,7 +72,7 @@ fn the_demos_pages_link_to_each_other_behind_a_proxy() {
         ],
     );
     assert!(
-        front.starts_with("demo Slurm") && !front.contains("burst"),
+        front.starts_with("demo Jobs Nodes Try a job Slurm") && !front.contains("burst"),
         "{front}"
     );
 
@@ -78,13 +80,16 @@ fn the_demos_pages_link_to_each_other_behind_a_proxy() {
         &browser.submit(&pretrain),
         &["It needs 4 nodes with 4 a100 GPUs"],
     );
+    browser.resize(1200, 620);
     screenshot(&mut browser, "job");
+    browser.resize(1200, 900);
     shows(
         &browser.follow("gpu"),
         &["What can start now", "What to add", "like gpu1"],
     );
     screenshot(&mut browser, "partition");
-    shows(&browser.follow("gpu[1-6]"), &["6 results"]);
+    shows(&browser.follow("gpu[1-6]"), &["6 nodes"]);
+    screenshot(&mut browser, "nodes");
     shows(
         &browser.follow("gpu4"),
         &["Node gpu4", "preprocess", "3 stranded"],
@@ -92,7 +97,7 @@ fn the_demos_pages_link_to_each_other_behind_a_proxy() {
     screenshot(&mut browser, "node");
     shows(
         &browser.submit("nothing-like-it"),
-        &["No job, node, user with jobs or partition matches"],
+        &["No job, node, user, account or partition matches"],
     );
     shows(&browser.submit("987654"), &["had no job 987654"]);
 
@@ -106,6 +111,16 @@ fn the_demos_pages_link_to_each_other_behind_a_proxy() {
     is_sound(&mut browser);
     let user = demo.job_field(course.parse().unwrap(), "%u");
     shows(&browser.submit(&user), &[&format!("User {user}"), "filler"]);
+    screenshot(&mut browser, "user-phone");
+    is_sound(&mut browser);
+    for (search, expected) in [("teaching", "1 of 1 GPU"), ("gpu", "Who holds its nodes")] {
+        shows(&browser.submit(search), &[expected]);
+        screenshot(&mut browser, &format!("{search}-phone"));
+        is_sound(&mut browser);
+    }
+    shows(&browser.follow("Jobs"), &["filler"]);
+    screenshot(&mut browser, "jobs-phone");
+    is_sound(&mut browser);
     shows(&browser.follow("← demo"), &["Whole cluster"]);
     assert_eq!(browser.evaluate("location.href"), root);
 

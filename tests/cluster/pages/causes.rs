@@ -76,7 +76,7 @@ fn jobs_that_wait_for_a_person_a_date_or_another_job() {
         ),
         (
             mail.sbatch("--begin=now+3hours"),
-            json!({"cause": "begin_time", "expected_start": null, "explanation": "~(in 2 h)"}),
+            json!({"cause": "begin_time", "expected_start": null, "explanation": "~(in 3 h)"}),
         ),
         (
             mail.sbatch(format!("-d afterok:{running},afterany:{by_owner}")),
@@ -93,7 +93,7 @@ fn jobs_that_wait_for_a_person_a_date_or_another_job() {
         ),
         (
             mail.sbatch("-p short -t 500"),
-            json!({"cause": "invalid", "explanation": "~can never start: it asks for 500 minutes, and partition short allows 120."}),
+            json!({"cause": "invalid", "explanation": "~can never start: it asks for 8 h 20 min, and partition short allows 2 h."}),
         ),
         (
             mail.sbatch("-p short -t 5 -N2"),

@@ -7,7 +7,7 @@ use slurm_lab::{Cluster, Exporter, eventually};
 
 use super::api;
 use super::limits::await_accounting;
-use crate::watching;
+use crate::waste::efficiency::{WORK, measuring};
 
 const RELEASED: &str = include_str!("released_keys.txt");
 const MANUAL: &str = include_str!("../../../docs/pages.md");
@@ -40,7 +40,7 @@ fn are_the_released_ones(exporter: &Exporter, routes: &[String]) {
     eventually("every released key", || {
         for route in routes {
             collect(
-                route.split('/').next().unwrap(),
+                route.split(['/', '?']).next().unwrap(),
                 &api(exporter, route).1,
                 &mut found,
             );
@@ -59,15 +59,17 @@ fn are_the_released_ones(exporter: &Exporter, routes: &[String]) {
 #[test]
 fn the_jsons_keys_are_the_released_ones() {
     let cluster = (Cluster::builder()
-        .nodes("n[1-2] Features=a")
+        .nodes("n[1-3] Features=a")
         .slurmd("real")
         .accounting())
-    .conf("AccountingStorageEnforce=limits,qos")
-    .partition("main Nodes=ALL Default=YES MaxTime=600")
+    .conf("AccountingStorageEnforce=limits,qos\nPriorityType=priority/multifactor")
+    .conf("JobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=1")
+    .partition("main Nodes=n[1-2],real Default=YES MaxTime=600")
+    .partition("spare Nodes=n3")
     .start();
     for change in [
         "add qos cap",
-        "add account lab",
+        "add account lab GrpTRES=cpu=99",
         "add user mail Account=lab Partition=main GrpTRES=cpu=1",
     ] {
         cluster.sacctmgr(change);
@@ -75,12 +77,17 @@ fn the_jsons_keys_are_the_released_ones() {
     await_accounting(&cluster, "ready");
     cluster.scontrol("update PartitionName=main QOS=cap");
     cluster.scontrol("update NodeName=n2 State=DRAIN Reason=fan");
+    cluster.scontrol("create Reservation=r StartTime=now+2days Duration=60 Nodes=n1 Users=root");
+    let slow = "--collector.priority --collector.priority.interval=1s";
+    let exporter = measuring(&cluster, slow);
+    let ended = cluster.sbatch_script("-w real -t 10", WORK);
+    cluster.wait_for_job(ended, "COMPLETED");
     let running = cluster.allocate("-w n1,real --exclusive -t 30");
     let planned = cluster.sbatch("--array=1-3 --exclusive -C a -t 10");
     let limited = cluster.as_user(slurm_lab::MAIL).sbatch("-A lab -c2 -t 10");
     let dependent = cluster.sbatch(format!("-d afterok:{running}"));
     let mut routes =
-        Vec::from([running, planned, limited, dependent].map(|id| format!("jobs/{id}")));
+        Vec::from([ended, running, planned, limited, dependent].map(|id| format!("jobs/{id}")));
     let others = [
         "status",
         "nodes/n1",
@@ -89,9 +96,16 @@ fn the_jsons_keys_are_the_released_ones() {
         "nodes/none",
         "partitions/main",
         "users/mail",
+        "accounts/lab",
+        "try?user=mail&args=-c2+--prefer%3Da",
+        "try?args=-c99",
+        "try?user=root",
+        "jobs",
+        "nodes",
     ];
     routes.extend(others.map(String::from));
-    are_the_released_ones(&watching(&cluster), &routes);
+    exporter.fresh();
+    are_the_released_ones(&exporter, &routes);
 }
 
 #[test]

@@ -84,20 +84,20 @@ fn faults_come_first_and_text_stays_text() {
     browser.load(exporter.url());
     screenshot(&mut browser, "large");
     browser.resize(PHONE.0, PHONE.1);
-    the_first_screen_has_the_newest_faults_and_the_search_box(&mut browser);
+    the_first_screen_has_the_largest_faults_and_the_search_box(&mut browser);
     every_failed_node_is_listed(&mut browser, &cluster);
     text_stays_text(&mut browser, &cluster, &exporter);
 }
 
-fn the_first_screen_has_the_newest_faults_and_the_search_box(browser: &mut Browser) {
+fn the_first_screen_has_the_largest_faults_and_the_search_box(browser: &mut Browser) {
     screenshot(browser, "large-phone");
     shows(
         &browser.text(),
         &[
             "1 closed partition: rack30 down",
             "300 of 2,000 nodes failed",
-            "r33n17 down smoke from PSU",
-            "r07n01 down power",
+            "101 nodes power r[05-06]n[01-50],r07n01",
+            "45 nodes drained",
             "r34n01 idle* Not responding",
             "h100 GPUs 400 of 400",
             "GPUs with no model 196 of 196",
@@ -118,7 +118,7 @@ fn every_failed_node_is_listed(browser: &mut Browser, cluster: &Cluster) {
     shows(
         &text,
         &[
-            "r06n[01-50] 50 nodes, down power 2 h ago",
+            "r33n17 down smoke from PSU",
             "r[10-12]n[07]",
             "DO NOT RESUME",
             MARKUP,
@@ -127,7 +127,7 @@ fn every_failed_node_is_listed(browser: &mut Browser, cluster: &Cluster) {
     assert_eq!(words_broken_in_two(browser), json!([]));
 
     let listed = browser
-        .evaluate("[...document.querySelectorAll('#failed li a')].map(a => a.textContent).join()");
+        .evaluate("[...document.querySelectorAll('#failed li a')].map(a => a.textContent).filter(text => !/ nodes$/.test(text)).join()");
     let ours = cluster.scontrol(["show", "hostnames", listed.as_str().unwrap()]);
     let theirs = cluster.run("sinfo", "-h -N -t down,drain,no_respond -o %N");
     let [mut ours, mut theirs] = [&ours, &theirs].map(|names| Vec::from_iter(names.lines()));
@@ -179,7 +179,8 @@ fn text_stays_text(browser: &mut Browser, cluster: &Cluster, exporter: &Exporter
         ("r21n01", &["DO NOT RESUME"]),
         ("r21n02", &["xxx"]),
         ("r20n", &["50 results", MARKUP]),
-        (MARKUP, &["No job, node", MARKUP]),
+        (MARKUP, &["49 results", MARKUP]),
+        (&format!("{MARKUP}!"), &["No job, node", MARKUP]),
         (&drained, &["r20n01 is drained", MARKUP]),
     ] {
         shows(&browser.submit(search), expected);

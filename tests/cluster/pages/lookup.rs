@@ -128,17 +128,18 @@ fn what_a_collector_or_private_data_hides_is_on_no_page() {
         let mut all = both.chain(["/", "/api/v1/status", "/search?q=n"].map(String::from));
         all.any(|route| exporter.get(&route).body.contains(secret))
     };
-    let open = watching(&cluster);
+    let exposing = |client| exporter(client).args("--web.expose-private-data");
+    let open = exposing(&cluster).start();
     job(&open, waiting, json!({"cause": "nodes"}));
     assert!(reveals(&open, "secret-plan") && reveals(&open, "secret-fault"));
 
-    let no_jobs = exporter(&cluster).args("--no-collector.job").start();
+    let no_jobs = exposing(&cluster).args("--no-collector.job").start();
     answers(&no_jobs, "nodes/n1", json!({"jobs": null}));
     refuses(&no_jobs, &format!("jobs/{waiting}"), 404, "turned off");
     refuses(&no_jobs, "users/root", 404, "turned off");
     assert!(!reveals(&no_jobs, "secret-plan"));
 
-    let no_nodes = exporter(&cluster).args("--no-collector.node").start();
+    let no_nodes = exposing(&cluster).args("--no-collector.node").start();
     job(
         &no_nodes,
         waiting,
@@ -146,7 +147,9 @@ fn what_a_collector_or_private_data_hides_is_on_no_page() {
     );
     assert!(!reveals(&no_nodes, "secret-fault"));
 
-    let restricted = watching(&cluster.as_user(MAIL));
+    let mail = cluster.as_user(MAIL);
+    let restricted = exposing(&mail).start();
+    crate::expect::settles(&restricted, "slurm_up 1");
     refuses(&restricted, &format!("jobs/{waiting}"), 503, "PrivateData");
     assert!(!reveals(&restricted, "secret-plan"));
 }

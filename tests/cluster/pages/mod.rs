@@ -2,20 +2,25 @@
 
 mod browser;
 mod causes;
+mod dry_run;
+mod floods;
 mod keys;
 mod large_cluster;
 mod limit_cases;
 mod limit_metrics;
-mod limits;
+pub mod limits;
+mod links;
+mod lists;
 mod lookup;
-mod proxy;
+mod standing;
+mod story;
 
 use serde_json::Value;
 use slurm_lab::{Exporter, eventually};
 
 /// The status and the JSON of a route under `/api/v1/`.
 #[track_caller]
-fn api(exporter: &Exporter, route: &str) -> (u16, Value) {
+pub fn api(exporter: &Exporter, route: &str) -> (u16, Value) {
     let response = exporter.get(&format!("/api/v1/{route}"));
     let json = serde_json::from_str(&response.body);
     (

@@ -102,7 +102,7 @@ tests:
               summary: 2 exporters export the same cluster.
               runbook: runbook.md#slurmseveralleaders
 
-  - name: a collector that fails, and one whose refreshes have become rare
+  - name: collectors that fail or whose refreshes have become rare are one alert
     interval: 1m
     input_series:
       - { series: 'slurm_up{cluster="bad", instance="a"}', values: 1x30 }
@@ -112,6 +112,17 @@ tests:
       - { series: 'slurm_up{cluster="ok", instance="a"}', values: 1x30 }
       - { series: 'slurm_exporter_collector_success{cluster="ok", instance="a", collector="node"}', values: 1x30 }
       - { series: 'slurm_exporter_collector_last_success_timestamp_seconds{cluster="ok", instance="a", collector="node"}', values: 0+60x30 }
+      - { series: 'slurm_up{cluster="rare", instance="a"}', values: 1x30 }
+      - { series: 'slurm_exporter_collector_last_success_timestamp_seconds{cluster="rare", instance="a", collector="node"}', values: 0x30 }
+      # These two have alerts of their own.
+      - { series: 'slurm_up{cluster="private", instance="a"}', values: 1x30 }
+      - { series: 'slurm_exporter_view_restricted{cluster="private", instance="a", data="jobs"}', values: 1x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="private", instance="a", collector="job"}', values: 0x30 }
+      - { series: 'slurm_up{cluster="no-dbd", instance="a"}', values: 1x30 }
+      - { series: 'slurm_accounting_up{cluster="no-dbd", instance="a"}', values: 0x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="no-dbd", instance="a", collector="efficiency"}', values: 0x30 }
+      - { series: 'slurm_exporter_collector_success{cluster="ok", instance="a", collector="scheduler"}', values: 0x30 }
+      - { series: 'slurm_exporter_source_skipped{cluster="ok", instance="a", source="statistics"}', values: 1x30 }
       - { series: 'slurm_up{cluster="ok-down", instance="a"}', values: 0x30 }
       - { series: 'slurm_exporter_collector_success{cluster="ok-down", instance="a", collector="node"}', values: 0x30 }
     alert_rule_test:
@@ -123,7 +134,7 @@ tests:
             exp_annotations:
               summary: The job collector has no fresh data.
               runbook: runbook.md#slurmdatastale
-          - exp_labels: { cluster: bad, collector: node, severity: warning }
+          - exp_labels: { cluster: rare, collector: node, severity: warning }
             exp_annotations:
               summary: The node collector has no fresh data.
               runbook: runbook.md#slurmdatastale
@@ -133,6 +144,7 @@ tests:
     input_series:
       - { series: 'slurm_exporter_view_restricted{cluster="bad", instance="a", data="jobs"}', values: 1x20 }
       - { series: 'slurm_exporter_view_restricted{cluster="bad", instance="b", data="jobs"}', values: 1x20 }
+      - { series: 'slurm_exporter_view_restricted{cluster="bad", instance="a", data="usage"}', values: _ 1x19 }
       - { series: 'slurm_exporter_view_restricted{cluster="ok", instance="a", data="jobs"}', values: 0x20 }
     alert_rule_test:
       - { alertname: SlurmViewRestricted, eval_time: 9m, exp_alerts: [] }
@@ -148,6 +160,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'slurm_exporter_parse_errors_total{cluster="bad", instance="a", kind="gres"}', values: 0+4x10 40x50 }
+      - { series: 'slurm_exporter_parse_errors_total{cluster="ok", instance="a", kind="constraint"}', values: 0+4x60 }
       - { series: 'slurm_exporter_parse_errors_total{cluster="ok", instance="a", kind="gres"}', values: 7x60 }
     alert_rule_test:
       - alertname: SlurmRecordsUnreadable
@@ -163,6 +176,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'slurm_exporter_omitted_series{cluster="bad", instance="a", family="slurm_node_job"}', values: 400000x20 }
+      - { series: 'slurm_exporter_omitted_series{cluster="bad", instance="a", family="slurm_job_gpu"}', values: 7x20 }
       - { series: 'slurm_exporter_events_at_risk{cluster="bad", instance="a"}', values: 1x20 }
       - { series: 'slurm_exporter_events_at_risk{cluster="bad", instance="b"}', values: 1x20 }
       - { series: 'slurm_exporter_omitted_series{cluster="ok", instance="a", family="slurm_node_job"}', values: 9x10 0x10 }
@@ -184,3 +198,30 @@ tests:
             exp_annotations:
               summary: Slurm may forget ended jobs before the exporter has counted them.
               runbook: runbook.md#slurmeventsatrisk
+
+  - name: a dead host is one alert, and so is a dead exporter beside the primary
+    interval: 1m
+    input_series:
+      - { series: 'up{cluster="host", instance="ctl2.example.org:9341", job="slurm"}', values: 0x20 }
+      - { series: 'slurm_up{cluster="host", instance="ctl1.example.org:9341"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="host", instance="ctl1.example.org:9341"}', values: 1x20 }
+      - { series: 'slurm_controller_up{cluster="host", instance="ctl1.example.org:9341", host="ctl2", role="backup"}', values: 0x20 }
+      - { series: 'up{cluster="exporter", instance="ctl1:9341", job="slurm"}', values: 0x20 }
+      - { series: 'slurm_up{cluster="exporter", instance="ctl2:9341"}', values: 1x20 }
+      - { series: 'slurm_exporter_leader{cluster="exporter", instance="ctl2:9341"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: SlurmControllerHostDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { cluster: host, host: ctl2, role: backup, severity: warning }
+            exp_annotations:
+              summary: The backup controller on ctl2 does not answer.
+              runbook: runbook.md#slurmcontrollerhostdown
+      - alertname: SlurmExporterDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { cluster: exporter, instance: "ctl1:9341", job: slurm, severity: warning }
+            exp_annotations:
+              summary: Prometheus cannot scrape ctl1:9341.
+              runbook: runbook.md#slurmexporterdown
+      - { alertname: SlurmNoLeader, eval_time: 15m, exp_alerts: [] }

@@ -3,13 +3,19 @@ rule_files:
   - ../../../monitoring/rules/slurm-recording.yml
   - ../../../monitoring/rules/slurm-alerts.yml
 tests:
-  - name: each scheduler has its own threshold
+  - name: each scheduler has its own threshold, and both together are one alert
     interval: 1m
     input_series:
-      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="bad", instance="a", scheduler="main"}', values: 0+2x45 }
-      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="bad", instance="a", scheduler="main"}', values: 0+1x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="main", instance="a", scheduler="main"}', values: 0+2x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="main", instance="a", scheduler="main"}', values: 0+1x45 }
       - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="bad", instance="a", scheduler="backfill"}', values: 0+32x45 }
       - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="bad", instance="a", scheduler="backfill"}', values: 0+1x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="bad", instance="a", scheduler="main"}', values: 0+2x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="bad", instance="a", scheduler="main"}', values: 0+1x45 }
+      # SlurmRpcFlood names the cause.
+      - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="flooded", instance="a", scheduler="main"}', values: 0+2x45 }
+      - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="flooded", instance="a", scheduler="main"}', values: 0+1x45 }
+      - { series: 'slurm_controller_rpc_user_calls_total{cluster="flooded", instance="a", user="user1", user_id="1001"}', values: 0+6000x45 }
       - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="ok", instance="a", scheduler="main"}', values: 0+0.5x45 }
       - { series: 'slurm_scheduler_cycle_duration_seconds_count{cluster="ok", instance="a", scheduler="main"}', values: 0+1x45 }
       - { series: 'slurm_scheduler_cycle_duration_seconds_sum{cluster="ok", instance="a", scheduler="backfill"}', values: 0+10x45 }
@@ -21,7 +27,7 @@ tests:
       - alertname: SlurmSchedulerSlow
         eval_time: 40m
         exp_alerts:
-          - exp_labels: { cluster: bad, scheduler: main, severity: warning }
+          - exp_labels: { cluster: main, scheduler: main, severity: warning }
             exp_annotations:
               summary: The main scheduler takes 2s for a cycle.
               runbook: runbook.md#slurmschedulerslow
@@ -30,13 +36,14 @@ tests:
               summary: The backfill scheduler takes 32s for a cycle.
               runbook: runbook.md#slurmschedulerslow
 
-  - name: a queue that grows or is full, but not one that drains
+  - name: a queue that grows or stays long, but not one that drains, nor one whose slurmdbd is down
     interval: 1m
     input_series:
-      - { series: 'slurm_controller_dbd_queue_length{cluster="growing", instance="a"}', values: 0+50x30 }
-      - { series: 'slurm_controller_dbd_queue_length{cluster="full", instance="a"}', values: 10000x30 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="growing", instance="a"}', values: 0+70x3 200+70x3 400+70x3 600+70x3 800+70x3 1000+70x3 1200+70x3 1400+70x3 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="long", instance="a"}', values: 9000-10x30 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="down", instance="a"}', values: 0+50x30 }
       - { series: 'slurm_controller_dbd_queue_length{cluster="ok-draining", instance="a"}', values: 4000-100x30 }
-      - { series: 'slurm_controller_dbd_queue_length{cluster="ok-small", instance="a"}', values: 0+2x30 }
+      - { series: 'slurm_controller_dbd_queue_length{cluster="ok-small", instance="a"}', values: 0+9x3 10+9x3 20+9x3 30+9x3 40+9x3 50+9x3 }
     alert_rule_test:
       - { alertname: SlurmDbdQueueGrowing, eval_time: 14m, exp_alerts: [] }
       - alertname: SlurmDbdQueueGrowing
@@ -46,10 +53,17 @@ tests:
             exp_annotations:
               summary: 1000 accounting records wait for slurmdbd.
               runbook: runbook.md#slurmdbdqueuegrowing
-          - exp_labels: { cluster: full, severity: warning }
+          - exp_labels: { cluster: long, severity: warning }
             exp_annotations:
-              summary: 10000 accounting records wait for slurmdbd.
+              summary: 8800 accounting records wait for slurmdbd.
               runbook: runbook.md#slurmdbdqueuegrowing
+      - alertname: SlurmDbdDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { cluster: down, severity: warning }
+            exp_annotations:
+              summary: slurmdbd does not answer, or takes no accounting records.
+              runbook: runbook.md#slurmdbddown
 
   - name: many calls or costly ones, from anyone but root
     interval: 1m

@@ -8,13 +8,13 @@ tests:
     interval: 1m
     input_series:
       - { series: 'slurm_node_resource_capacity{cluster="hpc", instance="ctl1", node_name="g1", resource="gpu", model="a100"}', values: 4x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g1:9400", gpu="0", UUID="GPU-01", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 100x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g1:9400", gpu="1", UUID="GPU-02", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 50x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g1:9400", gpu="2", UUID="GPU-03", pci_bus_id="00000000:03:00.0", device="nvidia2", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 0x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g1:9400", gpu="3", UUID="GPU-04", pci_bus_id="00000000:04:00.0", device="nvidia3", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 90x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="g1:9400", gpu="0", UUID="GPU-01", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 100x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="g1:9400", gpu="1", UUID="GPU-02", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="g1:9400", gpu="2", UUID="GPU-03", pci_bus_id="00000000:03:00.0", device="nvidia2", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 0x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="g1:9400", gpu="3", UUID="GPU-04", pci_bus_id="00000000:04:00.0", device="nvidia3", modelName="NVIDIA A100", Hostname="g1", DCGM_FI_DRIVER_VERSION="550.54.15"}', values: 90x5 }
       - { series: 'slurm_node_resource_capacity{cluster="hpc", instance="ctl1", node_name="g2", resource="gpu", model="a100"}', values: 2x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g2:9400", gpu="0", UUID="GPU-05", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", hostname="g2"}', values: 25x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g2:9400", gpu="1", UUID="GPU-06", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", hostname="g2"}', values: 75x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="g2:9400", gpu="0", UUID="GPU-05", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", hostname="g2"}', values: 25x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="g2:9400", gpu="1", UUID="GPU-06", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", hostname="g2"}', values: 75x5 }
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="1", node_name="g1", gpu="0", model="a100"}', values: 1x5 }
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="1", node_name="g1", gpu="1", model="a100"}', values: 1x5 }
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="2", node_name="g1", gpu="2", model="a100"}', values: 1x5 }
@@ -138,17 +138,17 @@ tests:
       # Slurm has only the second GPU, and calls it 0.
       - { series: 'slurm_node_resource_capacity{cluster="hpc", instance="ctl1", node_name="subset", resource="gpu", model="a100"}', values: 1x5 }
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="2", node_name="subset", gpu="0", model="a100"}', values: 1x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="subset:9400", gpu="0", UUID="GPU-22", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="subset"}', values: 0x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="subset:9400", gpu="1", UUID="GPU-23", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="subset"}', values: 90x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="subset:9400", gpu="0", UUID="GPU-22", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="subset"}', values: 0x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="subset:9400", gpu="1", UUID="GPU-23", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="subset"}', values: 90x5 }
       # Slurm's GPU 1 is an instance of DCGM's GPU 0.
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="3", node_name="mig", gpu="1", model="a100"}', values: 1x5 }
       - { series: 'DCGM_FI_DEV_FB_USED{cluster="hpc", job="dcgm", instance="mig:9400", gpu="0", UUID="GPU-24", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", GPU_I_PROFILE="3g.40gb", GPU_I_ID="2", Hostname="mig"}', values: 9000x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="mig:9400", gpu="1", UUID="GPU-25", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="mig"}', values: 0x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="mig:9400", gpu="1", UUID="GPU-25", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="mig"}', values: 0x5 }
       # Two hosts have one short name.
       - { series: 'slurm_node_resource_capacity{cluster="hpc", instance="ctl1", node_name="twin", resource="gpu", model="a100"}', values: 1x5 }
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="4", node_name="twin", gpu="0", model="a100"}', values: 1x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="twin.a:9400", gpu="0", UUID="GPU-26", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="twin.a"}', values: 0x5 }
-      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="twin.b:9400", gpu="0", UUID="GPU-27", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="twin.b"}', values: 90x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="twin.a:9400", gpu="0", UUID="GPU-26", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="twin.a"}', values: 0x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", slurm_gpu_order="bus", instance="twin.b:9400", gpu="0", UUID="GPU-27", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="twin.b"}', values: 90x5 }
       # DCGM's mark for a value that it does not have.
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="5", node_name="blank", gpu="0", model="a100"}', values: 1x5 }
       - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="blank:9400", gpu="0", UUID="GPU-28", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="blank"}', values: 2147483632x5 }
@@ -157,6 +157,46 @@ tests:
         eval_time: 3m
         exp_samples:
           - { labels: '{node_name="whole"}', value: 0.1 }
+
+  - name: where device files are not in the order of the bus, a job never gets the use of another
+    interval: 1m
+    input_series:
+      # On each node, the first two GPUs on the bus are /dev/nvidia1 and /dev/nvidia0.
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="unknown:9400", gpu="0", UUID="GPU-unknown-0", device="nvidia0", Hostname="unknown"}', values: 10x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="unknown:9400", gpu="1", UUID="GPU-unknown-1", device="nvidia1", Hostname="unknown"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="unknown:9400", gpu="2", UUID="GPU-unknown-2", device="nvidia2", Hostname="unknown"}', values: 90x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="1", node_name="unknown", gpu="0"}', values: 1x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="minor:9400", gpu="0", UUID="GPU-minor-0", device="nvidia0", Hostname="minor", DCGM_FI_DEV_MINOR_NUMBER="1"}', values: 10x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="minor:9400", gpu="1", UUID="GPU-minor-1", device="nvidia1", Hostname="minor", DCGM_FI_DEV_MINOR_NUMBER="0"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="minor:9400", gpu="2", UUID="GPU-minor-2", device="nvidia2", Hostname="minor", DCGM_FI_DEV_MINOR_NUMBER="2"}', values: 90x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="2", node_name="minor", gpu="0"}', values: 1x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="2", node_name="minor", gpu="2"}', values: 1x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="file:9400", gpu="0", UUID="GPU-file-0", device="nvidia0", Hostname="file", slurm_gpu_order="file", DCGM_FI_DEV_MINOR_NUMBER="1"}', values: 10x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="file:9400", gpu="1", UUID="GPU-file-1", device="nvidia1", Hostname="file", slurm_gpu_order="file", DCGM_FI_DEV_MINOR_NUMBER="0"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="file:9400", gpu="2", UUID="GPU-file-2", device="nvidia2", Hostname="file", slurm_gpu_order="file", DCGM_FI_DEV_MINOR_NUMBER="2"}', values: 90x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="3", node_name="file", gpu="0"}', values: 1x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="file-alone:9400", gpu="0", UUID="GPU-file-alone-0", device="nvidia0", Hostname="file-alone", slurm_gpu_order="file"}', values: 10x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="file-alone:9400", gpu="1", UUID="GPU-file-alone-1", device="nvidia1", Hostname="file-alone", slurm_gpu_order="file"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="file-alone:9400", gpu="2", UUID="GPU-file-alone-2", device="nvidia2", Hostname="file-alone", slurm_gpu_order="file"}', values: 90x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="4", node_name="file-alone", gpu="0"}', values: 1x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="bus:9400", gpu="0", UUID="GPU-bus-0", device="nvidia0", Hostname="bus", slurm_gpu_order="bus", DCGM_FI_DEV_MINOR_NUMBER="1"}', values: 10x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="bus:9400", gpu="1", UUID="GPU-bus-1", device="nvidia1", Hostname="bus", slurm_gpu_order="bus", DCGM_FI_DEV_MINOR_NUMBER="0"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="bus:9400", gpu="2", UUID="GPU-bus-2", device="nvidia2", Hostname="bus", slurm_gpu_order="bus", DCGM_FI_DEV_MINOR_NUMBER="2"}', values: 90x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="5", node_name="bus", gpu="0"}', values: 1x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="whole:9400", gpu="0", UUID="GPU-whole-0", device="nvidia0", Hostname="whole"}', values: 10x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="whole:9400", gpu="1", UUID="GPU-whole-1", device="nvidia1", Hostname="whole"}', values: 50x5 }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="whole:9400", gpu="2", UUID="GPU-whole-2", device="nvidia2", Hostname="whole"}', values: 90x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="6", node_name="whole", gpu="0"}', values: 1x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="6", node_name="whole", gpu="1"}', values: 1x5 }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="6", node_name="whole", gpu="2"}', values: 1x5 }
+    promql_expr_test:
+      - expr: sum by (node_name) (cluster_job_node_gpu:slurm_gpu_utilization:ratio)
+        eval_time: 3m
+        exp_samples:
+          - { labels: '{node_name="minor"}', value: 0.9 }
+          - { labels: '{node_name="file"}', value: 0.5 }
+          - { labels: '{node_name="bus"}', value: 0.1 }
+          - { labels: '{node_name="whole"}', value: 1.5 }
 
   - name: a GPU is held and idle for an hour
     interval: 1m
@@ -170,6 +210,10 @@ tests:
       - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g1:9400", gpu="1", UUID="GPU-30", pci_bus_id="00000000:02:00.0", device="nvidia1", modelName="NVIDIA A100", Hostname="g1.example.org"}', values: 2x80 }
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="1", node_name="g1", gpu="2", model="a100"}', values: 1x70 stale }
       - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g1:9400", gpu="2", UUID="GPU-31", pci_bus_id="00000000:03:00.0", device="nvidia2", modelName="NVIDIA A100", Hostname="g1.example.org"}', values: 95x80 }
+      # The same user's second job adds no alert.
+      - { series: 'slurm_job_info{cluster="hpc", instance="ctl1", job_id="6", job_state="RUNNING", user_name="user1", account="physics"}', values: 1x70 stale }
+      - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="6", node_name="g6", gpu="0"}', values: 1x70 stale }
+      - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", instance="g6:9400", gpu="0", UUID="GPU-g6-0", device="nvidia0", Hostname="g6"}', values: 0x80 }
       # It pauses between bursts.
       - { series: 'slurm_job_gpu{cluster="hpc", instance="ctl1", job_id="2", node_name="g2", gpu="0", model="a100"}', values: 1x80 }
       - { series: 'DCGM_FI_DEV_GPU_UTIL{cluster="hpc", job="dcgm", instance="g2:9400", gpu="0", UUID="GPU-32", pci_bus_id="00000000:01:00.0", device="nvidia0", modelName="NVIDIA A100", Hostname="g2"}', values: 0x29 80 0x49 }

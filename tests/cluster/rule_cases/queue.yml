@@ -9,6 +9,10 @@ tests:
       - { series: 'slurm_partition_capacity{cluster="same", instance="a", partition="gpu", resource="gpu", model="a100", state="stranded"}', values: 3x20 }
       - { series: 'slurm_partition_capacity{cluster="same", instance="a", partition="gpu", resource="gpu", model="a100", state="allocated"}', values: 5x20 }
       - { series: 'slurm_partition_blocked_resource{cluster="same", instance="a", partition="gpu", resource="gpu", model="a100", cause="capacity"}', values: 2x20 }
+      # A second partition has the same GPUs, and a second job waits there later.
+      - { series: 'slurm_partition_capacity{cluster="same", instance="a", partition="long", resource="gpu", model="a100", state="stranded"}', values: 3x20 }
+      - { series: 'slurm_partition_capacity{cluster="same", instance="a", partition="long", resource="gpu", model="a100", state="allocated"}', values: 5x20 }
+      - { series: 'slurm_partition_blocked_resource{cluster="same", instance="a", partition="long", resource="gpu", model="a100", cause="capacity"}', values: _ 2x19 }
       - { series: 'slurm_partition_capacity{cluster="any", instance="a", partition="gpu", resource="gpu", model="a100", state="stranded"}', values: 3x20 }
       - { series: 'slurm_partition_capacity{cluster="any", instance="a", partition="gpu", resource="gpu", model="a100", state="allocated"}', values: 5x20 }
       - { series: 'slurm_partition_blocked_resource{cluster="any", instance="a", partition="gpu", resource="gpu", cause="capacity"}', values: 2x20 }
@@ -45,65 +49,96 @@ tests:
               summary: 3 GPUs of gpu are stranded while jobs wait for GPUs.
               runbook: runbook.md#slurmgpusstranded
 
-  - name: a job has waited for a day
-    interval: 1m
+  - name: jobs have waited for a day, and not merely for their turn
+    interval: 4m
     input_series:
       # The test begins at time 0.
-      - { series: 'slurm_partition_blocked_since_timestamp_seconds{cluster="bad", instance="a", partition="gpu"}', values: -86000x30 }
-      - { series: 'slurm_partition_blocked_since_timestamp_seconds{cluster="ok", instance="a", partition="gpu"}', values: -80000x30 }
+      - { series: 'slurm_partition_blocked_since_timestamp_seconds{cluster="bad", instance="a", partition="gpu"}', values: -86000x20 }
+      - { series: 'slurm_partition_blocked_jobs{cluster="bad", instance="a", partition="gpu", cause="nodes"}', values: 1x20 }
+      - { series: 'slurm_partition_blocked_since_timestamp_seconds{cluster="bad", instance="a", partition="long"}', values: -85990x20 }
+      - { series: 'slurm_partition_blocked_jobs{cluster="bad", instance="a", partition="long", cause="nodes"}', values: 1x20 }
+      - { series: 'slurm_partition_blocked_since_timestamp_seconds{cluster="ok-recent", instance="a", partition="gpu"}', values: -80000x20 }
+      - { series: 'slurm_partition_blocked_jobs{cluster="ok-recent", instance="a", partition="gpu", cause="nodes"}', values: 1x20 }
+      - { series: 'slurm_partition_blocked_since_timestamp_seconds{cluster="ok-busy", instance="a", partition="gpu"}', values: -500000x20 }
+      - { series: 'slurm_partition_blocked_jobs{cluster="ok-busy", instance="a", partition="gpu", cause="capacity"}', values: 1x20 }
     alert_rule_test:
-      - { alertname: SlurmWorkBlocked, eval_time: 20m, exp_alerts: [] }
+      - { alertname: SlurmWorkBlocked, eval_time: 60m, exp_alerts: [] }
       - alertname: SlurmWorkBlocked
-        eval_time: 25m
+        eval_time: 75m
         exp_alerts:
           - exp_labels: { cluster: bad, partition: gpu, severity: info }
             exp_annotations:
-              summary: A job in gpu has waited for nodes for more than a day.
+              summary: Jobs in gpu have waited for more than a day, and some need nodes that are out of service.
               runbook: runbook.md#slurmworkblocked
 
-  - name: an account at its limit matters only while jobs wait for one
+  - name: a limit matters only if it stops jobs while nothing uses it
     interval: 4m
     input_series:
       - { series: 'slurm_cluster_blocked_jobs{cluster="bad", instance="a", cause="limit", reason="AssocGrpGRES"}', values: 3x20 }
-      - { series: 'slurm_account_limit_usage_ratio{cluster="bad", instance="a", account="physics", resource="gpu"}', values: 1x20 }
-      - { series: 'slurm_account_queue_jobs{cluster="bad", instance="a", account="physics", state="pending"}', values: 3x20 }
-      - { series: 'slurm_account_job_limit_usage_ratio{cluster="bad", instance="a", account="science", state="running"}', values: 1x20 }
-      - { series: 'slurm_account_info{cluster="bad", instance="a", account="physics", parent="science"}', values: 1x20 }
-      # One has nothing waiting, the other has room.
-      - { series: 'slurm_account_limit_usage_ratio{cluster="bad", instance="a", account="content", resource="gpu"}', values: 1x20 }
-      - { series: 'slurm_account_queue_jobs{cluster="bad", instance="a", account="content", state="pending"}', values: 0x20 }
-      - { series: 'slurm_account_limit_usage_ratio{cluster="bad", instance="a", account="roomy", resource="gpu"}', values: 0.5x20 }
-      - { series: 'slurm_account_queue_jobs{cluster="bad", instance="a", account="roomy", state="pending"}', values: 3x20 }
-      - { series: 'slurm_cluster_blocked_jobs{cluster="ok", instance="a", cause="held", reason="JobHeldUser"}', values: 3x20 }
-      - { series: 'slurm_account_limit_usage_ratio{cluster="ok", instance="a", account="physics", resource="gpu"}', values: 1x20 }
-      - { series: 'slurm_account_queue_jobs{cluster="ok", instance="a", account="physics", state="pending"}', values: 3x20 }
+      - { series: 'slurm_account_limit_blocked_jobs{cluster="bad", instance="a", account="class", limit="GrpTRES", resource="gpu"}', values: 3x20 }
+      - { series: 'slurm_account_limit_usage_ratio{cluster="bad", instance="a", account="class", resource="gpu"}', values: 0x20 }
+      - { series: 'slurm_cluster_blocked_jobs{cluster="ok-full", instance="a", cause="limit", reason="AssocGrpGRES"}', values: 3x20 }
+      - { series: 'slurm_account_limit_blocked_jobs{cluster="ok-full", instance="a", account="class", limit="GrpTRES", resource="gpu"}', values: 3x20 }
+      - { series: 'slurm_account_limit_usage_ratio{cluster="ok-full", instance="a", account="class", resource="gpu"}', values: 1x20 }
+      - { series: 'slurm_cluster_blocked_jobs{cluster="ok-half", instance="a", cause="limit", reason="AssocGrpGRES"}', values: 3x20 }
+      - { series: 'slurm_account_limit_blocked_jobs{cluster="ok-half", instance="a", account="class", limit="GrpTRES", resource="gpu"}', values: 3x20 }
+      - { series: 'slurm_account_limit_usage_ratio{cluster="ok-half", instance="a", account="class", resource="gpu"}', values: 0.5x20 }
+      - { series: 'slurm_cluster_blocked_jobs{cluster="ok-closed", instance="a", cause="limit", reason="AssocGrpGRES"}', values: 3x20 }
+      - { series: 'slurm_account_limit_blocked_jobs{cluster="ok-closed", instance="a", account="class", limit="GrpTRES", resource="gpu"}', values: 3x20 }
+      # SlurmBudgetRunningOut covers this one.
+      - { series: 'slurm_cluster_blocked_jobs{cluster="ok-budget", instance="a", cause="limit", reason="AssocGrpGRES"}', values: 3x20 }
+      - { series: 'slurm_account_limit_blocked_jobs{cluster="ok-budget", instance="a", account="class", limit="GrpTRESMins", resource="gpu"}', values: 3x20 }
+      - { series: 'slurm_account_limit_usage_ratio{cluster="ok-budget", instance="a", account="class", resource="gpu"}', values: 0x20 }
+      # Its first jobs wait for nodes, and would then use the limit.
+      - { series: 'slurm_cluster_blocked_jobs{cluster="ok-queued", instance="a", cause="limit", reason="AssocGrpGRES"}', values: 3x20 }
+      - { series: 'slurm_account_limit_blocked_jobs{cluster="ok-queued", instance="a", account="class", limit="GrpTRES", resource="gpu"}', values: 3x20 }
+      - { series: 'slurm_account_limit_usage_ratio{cluster="ok-queued", instance="a", account="class", resource="gpu"}', values: 0x20 }
+      - { series: 'slurm_account_blocked_jobs{cluster="ok-queued", instance="a", account="class", cause="capacity"}', values: 2x20 }
     alert_rule_test:
       - { alertname: SlurmAccountAtLimit, eval_time: 55m, exp_alerts: [] }
       - alertname: SlurmAccountAtLimit
         eval_time: 65m
         exp_alerts:
-          - exp_labels: { cluster: bad, account: physics, severity: info }
+          - exp_labels: { cluster: bad, account: class, severity: info }
             exp_annotations:
-              summary: The account physics is at a limit while jobs wait for one.
-              runbook: runbook.md#slurmaccountatlimit
-          - exp_labels: { cluster: bad, account: science, severity: info }
-            exp_annotations:
-              summary: The account science is at a limit while jobs wait for one.
+              summary: A limit of the account class stops its jobs, although none of it is in use.
               runbook: runbook.md#slurmaccountatlimit
 
-  - name: most jobs fail, and they are many
+  - name: most jobs of most users fail, and they are many
     interval: 1m
     input_series:
-      - { series: 'slurm_job_ends_total{cluster="bad", instance="a", partition="cpu", state="failed"}', values: 0+2x60 }
-      - { series: 'slurm_job_ends_total{cluster="bad", instance="a", partition="cpu", state="node_fail"}', values: 0+1x60 }
+      - { series: 'slurm_job_ends_total{cluster="bad", instance="a", partition="cpu", state="failed"}', values: 0+3x60 }
       - { series: 'slurm_job_ends_total{cluster="bad", instance="a", partition="cpu", state="completed"}', values: 0+1x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="bad", instance="a", partition="cpu", state="failed"}', values: 3x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="bad", instance="a", partition="cpu", state="completed"}', values: 2x60 }
+      - { series: 'slurm_job_ends_total{cluster="bad", instance="a", partition="gpu", state="failed"}', values: 0+2x60 }
+      - { series: 'slurm_job_ends_total{cluster="bad", instance="a", partition="gpu", state="completed"}', values: 0+1x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="bad", instance="a", partition="gpu", state="failed"}', values: 3x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="bad", instance="a", partition="gpu", state="completed"}', values: 0x60 }
+      - { series: 'slurm_job_ends_total{cluster="ok-array", instance="a", partition="cpu", state="failed"}', values: 0+30x60 }
+      - { series: 'slurm_job_ends_total{cluster="ok-array", instance="a", partition="cpu", state="completed"}', values: 0+0x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-array", instance="a", partition="cpu", state="failed"}', values: 1x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-array", instance="a", partition="cpu", state="completed"}', values: 0x60 }
+      - { series: 'slurm_job_ends_total{cluster="ok-array-among-many", instance="a", partition="cpu", state="failed"}', values: 0+30x60 }
+      - { series: 'slurm_job_ends_total{cluster="ok-array-among-many", instance="a", partition="cpu", state="completed"}', values: 0+3x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-array-among-many", instance="a", partition="cpu", state="failed"}', values: 4x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-array-among-many", instance="a", partition="cpu", state="completed"}', values: 20x60 }
       - { series: 'slurm_job_ends_total{cluster="ok-few", instance="a", partition="cpu", state="failed"}', values: 0+0.5x60 }
-      - { series: 'slurm_job_ends_total{cluster="ok-few", instance="a", partition="cpu", state="completed"}', values: 0x60 }
+      - { series: 'slurm_job_ends_total{cluster="ok-few", instance="a", partition="cpu", state="completed"}', values: 0+0x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-few", instance="a", partition="cpu", state="failed"}', values: 5x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-few", instance="a", partition="cpu", state="completed"}', values: 0x60 }
       - { series: 'slurm_job_ends_total{cluster="ok-minority", instance="a", partition="cpu", state="failed"}', values: 0+3x60 }
       - { series: 'slurm_job_ends_total{cluster="ok-minority", instance="a", partition="cpu", state="completed"}', values: 0+9x60 }
-      - { series: 'slurm_job_ends_total{cluster="ok-cancelled", instance="a", partition="cpu", state="failed"}', values: 0x60 }
-      - { series: 'slurm_job_ends_total{cluster="ok-cancelled", instance="a", partition="cpu", state="cancelled"}', values: 0+9x60 }
-      - { series: 'slurm_job_ends_total{cluster="ok-cancelled", instance="a", partition="cpu", state="timeout"}', values: 0+9x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-minority", instance="a", partition="cpu", state="failed"}', values: 3x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="ok-minority", instance="a", partition="cpu", state="completed"}', values: 2x60 }
+      # One node is the cause, and has its own alert.
+      - { series: 'slurm_job_ends_total{cluster="node", instance="a", partition="cpu", state="failed"}', values: 0+3x60 }
+      - { series: 'slurm_job_ends_total{cluster="node", instance="a", partition="cpu", state="completed"}', values: 0+1x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="node", instance="a", partition="cpu", state="failed"}', values: 3x60 }
+      - { series: 'slurm_partition_last_run_users{cluster="node", instance="a", partition="cpu", state="completed"}', values: 0x60 }
+      - { series: 'slurm_node_partition{cluster="node", instance="a", node_name="n1", partition="cpu"}', values: 1x60 }
+      - { series: 'slurm_node_job_failure_streak{cluster="node", instance="a", node_name="n1"}', values: 0+3x20 60x40 }
+      - { series: 'slurm_node_job_failure_streak_others{cluster="node", instance="a", node_name="n1"}', values: 0+2x60 }
     alert_rule_test:
       - { alertname: SlurmJobsFailing, eval_time: 15m, exp_alerts: [] }
       - alertname: SlurmJobsFailing
@@ -111,24 +146,15 @@ tests:
         exp_alerts:
           - exp_labels: { cluster: bad, partition: cpu, severity: warning }
             exp_annotations:
-              summary: 75% of the jobs that end in cpu fail.
+              summary: 75% of the jobs that end in cpu fail, for most of its users.
               runbook: runbook.md#slurmjobsfailing
-
-  - name: an account is at its limit when its next job does not fit, however little it uses
-    interval: 4m
-    input_series:
-      - { series: 'slurm_account_limit_usage_ratio{cluster="bad", instance="a", account="physics", resource="gpu"}', values: 0.5x20 }
-      - { series: 'slurm_account_limit_blocked_jobs{cluster="bad", instance="a", account="physics", limit="GrpTRES", resource="gpu"}', values: 1x20 }
-      # This limit is on each job, not on the account.
-      - { series: 'slurm_account_limit_blocked_jobs{cluster="ok", instance="a", account="physics", limit="MaxWall"}', values: 1x20 }
-    alert_rule_test:
-      - alertname: SlurmAccountAtLimit
-        eval_time: 65m
+      - alertname: SlurmNodeFailingJobs
+        eval_time: 45m
         exp_alerts:
-          - exp_labels: { cluster: bad, account: physics, severity: info }
+          - exp_labels: { cluster: node, node_name: n1, severity: warning }
             exp_annotations:
-              summary: The account physics is at a limit while jobs wait for one.
-              runbook: runbook.md#slurmaccountatlimit
+              summary: 60 jobs of several users have failed in a row on n1, unlike on its neighbours.
+              runbook: runbook.md#slurmnodefailingjobs
 
   - name: a reservation stands idle, unless it is for maintenance or has a job
     interval: 4m

@@ -6,7 +6,9 @@ use super::{let_run, restart, sacct};
 use crate::expect::settles;
 use crate::exporter;
 
-pub const FLAGS: &str = "--collector.efficiency --collector.efficiency.interval=1s";
+/// From Slurm 26.05, efficiency by user and account is withheld on every cluster.
+pub const FLAGS: &str =
+    "--collector.efficiency --collector.efficiency.interval=1s --web.expose-private-data";
 
 /// A tenth of a second of CPU time or so, in a process that lasts until its memory is sampled.
 pub const WORK: &str = "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; sleep 2";
@@ -84,4 +86,32 @@ fn a_run_that_outlives_its_sigterm_counts_with_what_it_used() {
         sacct::runs(&cluster).iter().any(|run| run.used_cpu > 0.0)
     });
     sacct::agrees(&cluster, &exporter, 0, 1);
+}
+
+#[test]
+fn a_run_that_is_cancelled_long_after_its_suspension_is_not_passed_over() {
+    let cluster = Cluster::builder().accounting().own_clock().start();
+    let exporter = measuring(&cluster, "");
+    let counted = |runs| {
+        settles(
+            &exporter,
+            format!("slurm_cluster_unmeasured_runs_total {runs}"),
+        )
+    };
+    let [suspended, first, second] = [(); 3].map(|()| cluster.allocate(""));
+    let_run(&cluster, second);
+    cluster.scontrol(format!("suspend {suspended}"));
+    cluster.cancel(first);
+    counted(1);
+
+    cluster.set_clock(250);
+    exporter.fresh();
+    cluster.cancel(second);
+    counted(2);
+    // Slurm dates its end back to the suspension.
+    cluster.cancel(suspended);
+    counted(3);
+    cluster.cancel(cluster.allocate(""));
+    counted(4);
+    crate::expect::expect(&exporter.fresh(), "slurm_cluster_unmeasured_runs_total 4");
 }

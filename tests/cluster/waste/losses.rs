@@ -1,6 +1,6 @@
 //! Runs that were requeued, whose records the controller wipes.
 
-use slurm_lab::{Cluster, JobId, Page};
+use slurm_lab::{Cluster, Exporter, JobId, Page, eventually};
 
 use super::{boot, let_run, time};
 use crate::expect::{expect, settles, sum};
@@ -189,4 +189,76 @@ fn preemption_by_requeue_is_known_by_its_grace_time() {
         6.0,
         &format!("{LOST}{{resource=cpu,cause=preempted}}"),
     );
+}
+
+/// Each cause's interruptions are the runs that sacct shows in that state.
+#[track_caller]
+fn expect_requeues(cluster: &Cluster, exporter: &Exporter, preempted: usize, other: usize) {
+    eventually("sacct to show them", || {
+        let states = cluster.run("sacct", "-aDXnP -S now-1hour -o State");
+        ["PREEMPTED", "REQUEUED"].map(|state| states.matches(state).count()) == [preempted, other]
+    });
+    let page = settles(
+        exporter,
+        format!("slurm_job_interruptions_total {}", preempted + other),
+    );
+    expect(
+        &page,
+        format!("slurm_job_interruptions_total{{cause=preempted}} {preempted}"),
+    );
+    let lost = sum(&page, &format!("{LOST}{{resource=cpu,cause=preempted}}"));
+    assert!(lost >= Some(2.0 * preempted as f64), "{lost:?}");
+}
+
+#[test]
+fn preemption_without_a_grace_time_is_known_by_the_job_that_did_it() {
+    let by_tier = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE";
+    let cluster = (Cluster::builder()
+        .nodes("n[1-4]")
+        .accounting()
+        .conf(by_tier))
+    .partition("low Nodes=ALL PriorityTier=1 Default=YES")
+    .partition("high Nodes=ALL PriorityTier=2")
+    .start();
+    let exporter = watching(&cluster);
+    // On some releases this one does without statistics.
+    let plain = Exporter::builder(crate::BINARY, &cluster).start();
+    let jobs =
+        ["n1", "n1", "n2", "n2", "n3", "n4"].map(|node| cluster.sbatch(format!("-c4 -w{node}")));
+    jobs.into_iter().for_each(|job| let_run(&cluster, job));
+    exporter.fresh();
+    plain.fresh();
+
+    // The first requeue is asked for, in the same interval as the four that are not.
+    exporter.freeze();
+    cluster.scontrol(format!("requeue {}", jobs[4]));
+    cluster.wait_for_job(cluster.sbatch("-phigh -wn[1-2] --exclusive"), "RUNNING");
+    exporter.thaw();
+    expect_requeues(&cluster, &exporter, 4, 1);
+    expect_requeues(&cluster, &plain, 4, 1);
+
+    // Somebody makes room by hand, and uses it at once.
+    exporter.freeze();
+    cluster.scontrol(format!("requeue {}", jobs[5]));
+    cluster.wait_for_job(cluster.sbatch("-phigh -wn4 --exclusive"), "RUNNING");
+    exporter.thaw();
+    expect_requeues(&cluster, &exporter, 4, 2);
+}
+
+#[test]
+fn preemption_by_qos_is_known_likewise() {
+    let by_qos = "PreemptType=preempt/qos\nPreemptMode=REQUEUE";
+    let cluster = Cluster::builder().accounting().conf(by_qos).start();
+    cluster.sacctmgr("add qos urgent Preempt=normal");
+    cluster.sacctmgr("modify account root set QOS+=urgent DefaultQOS=normal");
+    let exporter = watching(&cluster);
+    let_run(&cluster, cluster.sbatch("-N2 --exclusive"));
+    exporter.fresh();
+    exporter.freeze();
+    let urgent = eventually("the QOS to arrive", || {
+        cluster.try_sbatch("-N2 --qos=urgent").ok()
+    });
+    cluster.wait_for_job(urgent, "RUNNING");
+    exporter.thaw();
+    expect_requeues(&cluster, &exporter, 1, 0);
 }

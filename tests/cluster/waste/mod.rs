@@ -1,11 +1,11 @@
 //! What came of the allocations: GPUs held, time lost, efficiency, and silent trouble.
 
 mod demo;
-mod efficiency;
+pub mod efficiency;
 mod events;
 mod gpus;
 mod losses;
-mod sacct;
+pub mod sacct;
 mod slurmdbd;
 mod trouble;
 
@@ -25,7 +25,7 @@ pub fn time(cluster: &Cluster, job: JobId, field: &str) -> f64 {
 }
 
 /// Waits until a job has been running for two seconds, so that its times differ.
-fn let_run(cluster: &Cluster, job: JobId) {
+pub fn let_run(cluster: &Cluster, job: JobId) {
     cluster.wait_for_job(job, "RUNNING");
     eventually("time to pass", || {
         cluster.job_field(job, "%M").as_str() >= "0:02"
@@ -33,7 +33,7 @@ fn let_run(cluster: &Cluster, job: JobId) {
 }
 
 /// Starts a requeued job without Slurm's delay of two minutes.
-fn restart(cluster: &Cluster, job: JobId) {
+pub fn restart(cluster: &Cluster, job: JobId) {
     cluster.wait_for_job(job, "PENDING");
     // slurmd refuses a launch in the second in which it ended the last run.
     let requeued = time(cluster, job, "SubmitTime");

@@ -79,7 +79,7 @@ fn memory(list: &str) -> f64 {
 
 impl Run {
     /// CPU allocated and used, then memory, as far as they were measured.
-    fn figures(&self) -> [f64; 4] {
+    pub fn figures(&self) -> [f64; 4] {
         match self.state.as_str() {
             "NODE_FAIL" => [0.0; 4],
             _ if self.peak_memory == 0.0 && self.used_cpu == 0.0 => [0.0; 4],

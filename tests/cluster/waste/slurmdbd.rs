@@ -7,6 +7,7 @@ use slurm_lab::{Cluster, Exporter, MAIL, NOBODY, Release, eventually};
 use super::efficiency::{FLAGS, WORK, measuring, measuring_cluster};
 use super::{let_run, sacct};
 use crate::expect::{expect, settles, sum};
+use crate::relay::edited_conf;
 use crate::{exporter, once, watching};
 
 const READS: &str = "slurm_exporter_collector_success{collector=efficiency}";
@@ -133,4 +134,71 @@ fn jobs_that_slurmdbd_hides_leave_the_counters_absent() {
         &privileged.fresh(),
         format!("{READS} 1\n{counter}{{user=mail}} 0"),
     );
+}
+
+#[test]
+fn a_run_whose_steps_a_full_queue_dropped_is_counted_as_unmeasured() {
+    let builder = Cluster::builder()
+        .nodes("n[1-1000]")
+        .conf("MaxDBDMsgs=10000");
+    let cluster = measuring_cluster(builder.own_clock());
+    let exporter = Exporter::builder(crate::BINARY, &cluster)
+        .args(FLAGS)
+        .start();
+    settles(&exporter, "slurm_accounting_up 1");
+    let run_a_job = || cluster.wait_for_job(cluster.sbatch_script("", WORK), "COMPLETED");
+
+    cluster.slurmdbd().kill();
+    run_a_job();
+    // Each node's new reason is a message.
+    eventually("the controller to drop the steps", || {
+        let reason = fastrand::u32(..);
+        cluster.scontrol(format!(
+            "update NodeName=n[1-1000] State=DRAIN Reason=r{reason}"
+        ));
+        cluster.slurmctld().log_lines("step records") > 0
+    });
+    cluster.set_clock(200);
+    exporter.fresh();
+    cluster.slurmdbd().start();
+    settles(&exporter, "slurm_cluster_unmeasured_runs_total 1");
+    eventually("the queue to drain", || {
+        cluster
+            .run("sdiag", "")
+            .contains("DBD Agent queue size: 0\n")
+    });
+    run_a_job();
+    let runs = sacct::agrees(&cluster, &exporter, 0, 2);
+    assert_eq!([runs[0].steps, runs[1].steps], [0, 1]);
+    expect(&exporter.fresh(), "slurm_cluster_unmeasured_runs_total 1");
+}
+
+#[test]
+fn plugins_that_are_gone_say_nothing_of_slurmdbd() {
+    let cluster = Cluster::builder().accounting().start();
+    let config = cluster.scontrol("show config");
+    let installed = config
+        .lines()
+        .find_map(|line| line.strip_prefix("PluginDir")?.split("= ").nth(1));
+    let link = cluster.sandbox().dir().join("plugins");
+    std::os::unix::fs::symlink(installed.unwrap(), &link).unwrap();
+    let own_plugins = format!("PluginDir={}\nClusterName=", link.display());
+    let conf = edited_conf(&cluster, &[("ClusterName=", &own_plugins)]);
+    let exporter = exporter(&cluster)
+        .env("SLURM_CONF", conf)
+        .args(FLAGS)
+        .start();
+    settles(&exporter, "slurm_accounting_up 1");
+
+    fs::remove_file(&link).unwrap();
+    fs::create_dir(&link).unwrap();
+    settles(
+        &exporter,
+        format!("slurm_up 1\nslurm_accounting_up absent\n{READS} 0"),
+    );
+    assert!(exporter.log_lines("plugin") > 0, "{}", exporter.log());
+
+    fs::remove_dir(&link).unwrap();
+    std::os::unix::fs::symlink(installed.unwrap(), &link).unwrap();
+    settles(&exporter, format!("slurm_accounting_up 1\n{READS} 1"));
 }

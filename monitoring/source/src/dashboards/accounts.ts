@@ -1,7 +1,7 @@
 import { board, filter } from "../board.js";
 import { blockedJobs, CPU, GPU, NO_GPUS } from "../figures.js";
 import { bars, graph, type Panel, stat, type Step, table } from "../panels.js";
-import { inRange, max, of, quantile, ratio, topTen, total } from "../promql.js";
+import { hoursInRange, inRange, max, of, quantile, ratio, topTen, total } from "../promql.js";
 
 const SELECTED = 'account=~"$account"';
 const ALLOCATED = 'state="allocated"';
@@ -126,6 +126,13 @@ function waits(): Panel {
   });
 }
 
+const hoursInPartition = (resource: string): { expr: string } => ({
+  expr: `${inRange(of("slurm_account_partition_resource_seconds_total", SELECTED, resource), "account, partition")} / 3600 > 0`,
+});
+const own = (resource: string): string => total(of("slurm_partition_queue_resource", resource, ALLOCATED), "partition");
+/** Nodes and jobs are read one after the other, so the difference can dip below 0. */
+const guests = (resource: string): string => `clamp_min(${total(of("slurm_partition_capacity", resource, ALLOCATED), "partition")} - ${own(resource)}, 0)`;
+
 const share = (family: string): string => max(of(`slurm_fairshare_${family}_ratio`, SELECTED, 'user=""', 'account!="root"'), "account");
 const active = (scope: string): string => count(`${total(of(`slurm_${scope}_queue_jobs`, `${scope}!=""`), scope)} > 0`, of("slurm_cluster_queue_jobs"));
 
@@ -179,6 +186,26 @@ export const accounts = board({
       holders("account", "CPUs", CPU, SELECTED),
       hours("GPU", GPU, NO_GPUS),
       hours("CPU", CPU, NO_JOBS),
+      table({
+        title: "Billing by account and partition",
+        about: "In the time range, while the exporter watched. Billing is Slurm's sum by TRESBillingWeights, or CPUs without them. For invoices, use sreport.",
+        unit: "suffix: h",
+        labels: { account: "Account", partition: "Partition" },
+        columns: { "Billing hours": hoursInPartition('resource="billing"'), "CPU hours": hoursInPartition(CPU), "GPU hours": hoursInPartition(GPU) },
+        empty: NO_JOBS,
+      }),
+      table({
+        title: "Guests on each partition's nodes",
+        about: "In the time range, for all accounts. A guest is a job of another partition that has the same nodes, as a scavenger queue has an owner's.",
+        unit: "suffix: h",
+        labels: { partition: "Partition" },
+        columns: {
+          "Guests' CPU hours": { expr: hoursInRange(guests(CPU)) },
+          "Own CPU hours": { expr: hoursInRange(own(CPU)) },
+          "Guests' GPU hours": { expr: hoursInRange(guests(GPU)) },
+          "Own GPU hours": { expr: hoursInRange(own(GPU)) },
+        },
+      }),
     ],
     "Fair share": [
       table({

@@ -1,7 +1,7 @@
 import { board, filter } from "../board.js";
 import { CAUSES, OUTCOMES } from "../colors.js";
 import { blockedJobs, CPU, GPU, NO_GPUS, pendingJobs } from "../figures.js";
-import { bars, graph, stat, table } from "../panels.js";
+import { bars, graph, type Panel, stat, table } from "../panels.js";
 import { inRange, max, of, perHour, quantile, ratio, total } from "../promql.js";
 
 const SELECTED = 'partition=~"$partition"';
@@ -19,6 +19,23 @@ const needed = `label_replace(${of("slurm_node_class_needed_nodes")}, "node_name
 
 const jobDemand = (resource: string): string => total(of("slurm_job_blocked_resource", resource), "job_id, cause");
 const amongLargest = (resource: string): string => `${jobDemand(resource)} and (topk(20, ${jobDemand(CPU)}) or topk(20, ${jobDemand(GPU)}))`;
+
+function waitsBy(scope: "size" | "qos", about: string, labels: Record<string, string>): Panel {
+  const by = Object.keys(labels).join(", ");
+  const part = (suffix: string, more = ""): string => inRange(of(`slurm_${scope}_job_wait_seconds_${suffix}`), by + more);
+  return table({
+    title: `Waits by ${labels[scope] === "QOS" ? "QOS" : scope}`,
+    about: `${about} Of the jobs that started in the time range, in all partitions.`,
+    unit: "s",
+    labels,
+    columns: {
+      "Median wait": { expr: quantile(0.5, part("bucket", ", le")) },
+      "95th percentile": { expr: quantile(0.95, part("bucket", ", le")) },
+      Jobs: { expr: `round(${part("count")}) > 0`, unit: "short" },
+    },
+    empty: "None started, or no data",
+  });
+}
 
 export const queue = board({
   name: "queue",
@@ -118,6 +135,8 @@ export const queue = board({
         lines: { "{{partition}}": quantile(0.95, perHour(of("slurm_job_wait_seconds_bucket", SELECTED), "partition, le")) },
         empty: "None started, or no data",
       }),
+      waitsBy("size", "By a job's GPUs or, if it has none, its CPUs, rounded up to a power of two.", { resource: "Resource", size: "Up to" }),
+      waitsBy("qos", "By the QOS under which a job started.", { qos: "QOS" }),
       graph({ title: "Longest wait for nodes, by partition", about: "The age of the oldest job that still waits, which percentiles of started jobs do not show.", unit: "s", lines: { "{{partition}}": oldestWait("partition", SELECTED) }, empty: NOTHING_WAITS }),
       graph({ title: "Job starts per hour", about: "By the scheduler that started them, over the hour before.", unit: "short", lines: { "{{scheduler}}": perHour(of("slurm_job_starts_total", SELECTED), "scheduler") }, stack: true }),
       graph({ title: "Job ends per hour", about: "By outcome, over the hour before.", unit: "short", lines: { "{{state}}": perHour(of("slurm_job_ends_total", SELECTED), "state") }, stack: true, colors: OUTCOMES }),

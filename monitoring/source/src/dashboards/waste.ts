@@ -26,6 +26,9 @@ const endedUse = (scope: string, resource: string): string => inRange(of(`slurm_
 const endedAllocation = (scope: string, resource: string): string => inRange(of(`slurm_${scope}_ended_allocated_seconds_total`, resource), scope);
 const efficiency = (scope: string, resource: string): string => ratio(endedUse(scope, resource), endedAllocation(scope, resource));
 
+const cpusOnNode = (part: string): string => max(of(`slurm_node_resource_${part}`, CPU), "node_name");
+const drainedNodes = `topk by (node_name) (1, ${of("slurm_node_info", 'state_is_drain="true"', 'state_is_power_down=""', 'state_is_power_drain=""', 'state_is_powering_down=""')})`;
+
 const watts = max(of("slurm_node_power_watts"), "node_name");
 const idleNodes = of("slurm_node_info", 'state_base="IDLE"');
 
@@ -78,7 +81,7 @@ export const waste = board({
       graph({ title: "What the GPUs were doing", about: "The bands add up to all GPUs. Allocated means that a job held them.", unit: "short", width: 8, lines: { "{{state}}": total(of("slurm_cluster_capacity", GPU), "state") }, stack: true, colors: CAPACITY, empty: NO_GPUS }),
       graph({
         title: "What jobs did with their GPUs",
-        about: "Two GPUs at 50% utilisation count as one busy and one idle. GPUs that dcgm-exporter does not measure are left out.",
+        about: "Two GPUs at 50% utilisation count as one busy and one idle. GPUs that dcgm-exporter does not measure, or that cannot be told apart, are left out.",
         unit: "short",
         width: 8,
         lines: { busy: busyGpus(), idle: idleGpus() },
@@ -136,6 +139,15 @@ export const waste = board({
         empty: NO_LOSSES,
       }),
       bars({ title: "Runs interrupted", about: "Runs that were killed or requeued in the time range, by cause.", unit: "short", width: 8, expr: `round(${inRange(of("slurm_job_interruptions_total"), "cause")})`, legend: "{{cause}}", colors: OUTCOMES }),
+      bars({
+        title: "CPU hours lost to drains, by reason",
+        about: "CPUs that stood empty on drained and draining nodes in the time range; the top 15. Power saving is left out.",
+        unit: "suffix: h",
+        width: 24,
+        expr: `topk(15, ${hoursInRange(sum(`(${cpusOnNode("capacity")} - ${cpusOnNode("allocated")}) * on (node_name) group_left (reason) ${drainedNodes}`, "reason"))} > 0)`,
+        legend: "{{reason}}",
+        empty: NO_LOSSES,
+      }),
     ],
     Power: [
       graph({ title: "Power drawn", about: "Of the nodes that report it to Slurm.", unit: "watt", lines: { "all nodes": sum(watts), "nodes without a job": sum(`${watts} and on (node_name) ${idleNodes}`) }, empty: NO_POWER }),

@@ -12,6 +12,7 @@ use super::requeue::Requeue;
 use super::run::{self, Run};
 use super::totals::{Allocation, Events, Interruption, Loss, Totals};
 use super::usage::Credits;
+use crate::ledger::jobs::node_failures::End;
 use crate::model::job::{Job, Outcome};
 
 pub struct Comparison<'a> {
@@ -146,6 +147,7 @@ impl<'a> Comparison<'a> {
             let (account, steady) = (self.now.account(job), self.now.time.steady);
             let account = self.totals.accounts.entry(account, steady);
             account.waits.observe(wait);
+            self.totals.waits.observe(&self.now.jobs, job, wait, steady);
         }
     }
 
@@ -201,7 +203,13 @@ impl<'a> Comparison<'a> {
             None => self.now.node_names(job),
         };
         run.nodes_counted = true;
-        self.totals.nodes.note(outcome, job.times.end, nodes);
+        self.totals.nodes.note(End {
+            outcome,
+            time: job.times.end,
+            user: self.now.user(job),
+            partition: self.now.partition(job).to_owned(),
+            nodes,
+        });
     }
 
     /// The record of a requeuing job no longer has the time of the end.

@@ -95,12 +95,16 @@ impl Comparison<'_> {
         self.late_credits.credit(record, &mut run.credited, end);
         let just_preempted = run::is_requeuing(job) && job.times.preempt > record.times.preempt;
         self.findings.requeues.push(Requeue {
+            run: (record.id, record.restarts),
             allocation: Allocation::of(record, last),
             nodes: last.node_names(record),
             start: (!record.configuring).then_some(record.times.start),
             stopped_by,
             run_time: record.run_time(end),
             preempted: record.preempting || just_preempted,
+            suspect: (self.now.rules.as_ref())
+                .and_then(|rules| rules.suspect(job, record, last, stopped_by)),
+            unasked: false,
             otherwise,
         });
     }

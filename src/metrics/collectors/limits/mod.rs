@@ -11,6 +11,7 @@ use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Writer};
 use crate::metrics::Collector;
 use crate::model::accounting::{Accounting, Limit, LimitSet, Usage};
+use crate::model::privacy::PrivateData;
 use crate::model::snapshot::Source;
 
 pub const COLLECTOR: Collector = Collector {
@@ -23,6 +24,7 @@ pub const COLLECTOR: Collector = Collector {
         Source::Partitions,
         Source::Reservations,
         Source::Licenses,
+        Source::Topology,
     ],
     families: &[
         &ACCOUNT_INFO,
@@ -43,6 +45,8 @@ const ACCOUNT_INFO: Family<2> = Family {
     help: "An account and its parent; always 1.",
     labels: [("account", "physics"), ("parent", "science")],
     query: "sum by (parent, state) (slurm_account_queue_jobs * on (account) group_left (parent) slurm_account_info)",
+    // Every account is listed, whether it has jobs or not.
+    public_despite: PrivateData::JOBS,
     ..Family::GAUGE
 };
 
@@ -72,7 +76,7 @@ fn gauges(view: &View<'_>, out: &mut Writer) {
         budgets::write(scope, &owners, counts_past_use, out);
     }
     users::write(accounting, view.users(), counts_past_use, out);
-    blocked::write(view, accounting, out);
+    blocked::write(view, out);
 }
 
 fn account_info(accounting: &Accounting, out: &mut Writer) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::fairshare;
+use crate::analysis::answers::fairshare;
 use crate::analysis::view::{Derived, View};
 
 /// `None` is a field that `sshare` leaves blank.

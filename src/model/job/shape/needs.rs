@@ -1,9 +1,12 @@
-//! A waiting job's request, in the terms in which it can be divided among nodes.
+//! A waiting job's request, in the terms in which it can be divided among nodes. It refers to no
+//! table, so equal requests are equal values in every refresh.
 
-use smallvec::SmallVec;
+use std::sync::Arc;
 
 use super::{Memory, Request, collect};
+use crate::model::license;
 use crate::model::node::NodeRanges;
+use crate::model::parse::constraint::Constraint;
 use crate::model::parse::tres::Tres;
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::parse::{gres, text};
@@ -15,6 +18,8 @@ pub struct Needs {
     /// The fewest, whatever their size.
     pub nodes: u64,
     pub max_nodes: u64,
+    /// As many as Slurm gives it if they are free: 4 for `-N2-4`.
+    pub preferred_nodes: u64,
     pub tasks: u64,
     pub tasks_per_node: u64,
     pub tasks_per_core: u64,
@@ -42,19 +47,50 @@ pub struct Needs {
     pub min_minutes: Option<u32>,
     pub required: NodeRanges,
     pub excluded: NodeRanges,
+    /// The `--constraint`, as typed.
+    pub features: Arc<str>,
+    pub reservation: String,
+    pub licenses: Vec<(Resource, u64)>,
+    /// Whether any one of `licenses` will do, as in `a|b`.
+    pub any_license: bool,
+    /// `--switches=COUNT@SECONDS`
+    pub switches: u32,
+    pub switch_wait: u32,
+    pub segment: u16,
+    /// `--gres-flags=enforce-binding`
+    pub binds_gres: bool,
+    pub contiguous: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct GresNeed {
-    pub id: ResourceId,
+    pub resource: Resource,
     pub per_job: u64,
     pub per_node: u64,
     pub per_task: u64,
-    /// For one model, the same job's request for any model, which counts these devices too.
-    part_of: Option<ResourceId>,
 }
 
 impl Needs {
+    /// One task that asks only for so many CPUs or GRES, or else for one CPU.
+    pub fn one_node(resource: &Resource, amount: u64) -> Self {
+        let is_cpu = *resource == Resource::CPU;
+        let gres = (!Resource::BASIC.contains(resource)).then(|| GresNeed {
+            resource: resource.clone(),
+            per_node: amount,
+            ..GresNeed::default()
+        });
+        Self {
+            nodes: 1,
+            max_nodes: 1,
+            preferred_nodes: 1,
+            tasks: 1,
+            cpus_per_task: if is_cpu { amount } else { 1 },
+            cpus_given: is_cpu,
+            gres: gres.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn new(
         request: &Request<'_>,
         tres: Tres,
@@ -79,6 +115,11 @@ impl Needs {
             min_minutes: Some(sizes.min_minutes).filter(|&minutes| minutes > 0),
             required: ranges(request.required_nodes),
             excluded: ranges(request.excluded_nodes),
+            switches: sizes.switches,
+            switch_wait: sizes.switch_wait,
+            segment: sizes.segment,
+            binds_gres: sizes.binds_gres,
+            contiguous: sizes.contiguous,
             ..Self::default()
         };
         needs.count_nodes_and_tasks(request, tres);
@@ -87,8 +128,7 @@ impl Needs {
             .map_or(u64::MAX, |cpus| cpus.div_ceil(needs.tasks));
         needs.submitted_cpus_per_task = needs.cpus_per_task.min(of_all_cpus);
         needs.read_gres(request, table, errors);
-        let has_gpus = needs.gres.iter().any(|gres| table[gres.id].is_gpu());
-        needs.memory_goes_by_gpu = has_gpus && memory_per_gpu > 0 && !sizes.memory_given;
+        needs.memory_goes_by_gpu = needs.has_gpus() && memory_per_gpu > 0 && !sizes.memory_given;
         needs.memory_is_overstated = needs.memory_goes_by_gpu
             && (needs.totals(needs.nodes, table).iter())
                 .any(|&(id, mib)| id == ResourceId::MEMORY && Some(mib) < tres.memory);
@@ -104,7 +144,7 @@ impl Needs {
     pub fn totals(&self, nodes: u64, table: &ResourceTable) -> Vec<(ResourceId, u64)> {
         let tasks = self.tasks.max(nodes);
         let gres = self.gres_on(nodes, tasks, |per_job| per_job);
-        let gpus = gres.iter().filter(|&&(id, _)| table[id].is_gpu());
+        let gpus = gres.iter().filter(|(resource, _)| resource.is_gpu());
         let gpus = gpus.fold(0_u64, |sum, (_, count)| sum.saturating_add(*count));
         let cpus = self.cpus_on(nodes, tasks, gpus);
         let memory = match self.memory {
@@ -118,6 +158,8 @@ impl Needs {
             (ResourceId::MEMORY, memory),
             (ResourceId::NODE, nodes),
         ];
+        let gres =
+            (gres.into_iter()).filter_map(|(resource, count)| Some((table.find(resource)?, count)));
         basics.into_iter().chain(gres).collect()
     }
 
@@ -128,7 +170,7 @@ impl Needs {
         nodes: u64,
         tasks: u64,
         of_job: impl Fn(u64) -> u64,
-    ) -> SmallVec<[(ResourceId, u64); 2]> {
+    ) -> Vec<(&Resource, u64)> {
         let count = |gres: &GresNeed| {
             let by_node = gres.per_node.saturating_mul(nodes);
             by_node
@@ -137,13 +179,38 @@ impl Needs {
         };
         // In `--gpus=4 --gres=gpu:a100:2` the A100s are two of the four.
         let net = |any: &GresNeed| {
-            let models = self.gres.iter().filter(|gres| gres.part_of == Some(any.id));
-            (
-                any.id,
-                models.map(count).fold(count(any), u64::saturating_sub),
-            )
+            let is_part = |gres: &&GresNeed| {
+                !std::ptr::eq(*gres, any) && any.resource.accepts(&gres.resource)
+            };
+            let models = self.gres.iter().filter(is_part);
+            models.map(count).fold(count(any), u64::saturating_sub)
         };
-        self.gres.iter().map(net).collect()
+        (self.gres.iter().map(|gres| (&gres.resource, net(gres)))).collect()
+    }
+
+    pub fn has_gpus(&self) -> bool {
+        self.gres.iter().any(|gres| gres.resource.is_gpu())
+    }
+
+    /// The most of any GRES that it asks for by the job, as with `--gpus`.
+    pub fn gres_per_job(&self) -> u64 {
+        self.gres.iter().map(|gres| gres.per_job).max().unwrap_or(0)
+    }
+
+    pub(super) fn read_constraint(&mut self, text: &Arc<str>, errors: &mut ParseErrors) {
+        if !text.is_empty() {
+            errors.note(Constraint::parse(text));
+        }
+        self.features = Arc::clone(text);
+    }
+
+    /// The shape notes what cannot be read of the first alternative.
+    pub(super) fn read_licenses(&mut self, list: &str, errors: &mut ParseErrors) {
+        let others = collect(license::alternatives(list), errors);
+        self.any_license = !others.is_empty();
+        let first = collect(license::parse(list), &mut ParseErrors::default());
+        let all = first.into_iter().chain(others);
+        self.licenses = all.filter(|(_, count)| *count > 0).collect();
     }
 
     pub fn cpus_on(&self, nodes: u64, tasks: u64, gpus: u64) -> u64 {
@@ -195,17 +262,19 @@ impl Needs {
 
     /// Each node has a task, and one of any GRES that is asked for by the job.
     fn limit_nodes(&mut self, request: &Request<'_>) {
-        let by_gres = self.gres.iter().map(|gres| gres.per_job).max().unwrap_or(0);
+        let (by_gres, given) = (self.gres_per_job(), u64::from(request.sizes.max_nodes));
         let most = match request.sizes.tasks_given {
             true if self.tasks_per_node > 0 => self.nodes,
             true => self.tasks,
             false => by_gres.max(self.tasks.div_ceil(self.tasks_per_node.max(1))),
         };
-        self.max_nodes = match u64::from(request.sizes.max_nodes) {
-            0 => most,
-            given => given.min(most),
-        }
-        .max(self.nodes);
+        let most = if by_gres > 0 { most.min(by_gres) } else { most };
+        self.max_nodes = if given > 0 { given.min(most) } else { most }.max(self.nodes);
+        self.preferred_nodes = match request.sizes.tasks_given {
+            _ if by_gres > 0 => self.nodes,
+            true => given.min(self.max_nodes).max(self.nodes),
+            false => given.max(self.nodes),
+        };
     }
 
     fn read_gres(
@@ -225,36 +294,30 @@ impl Needs {
         ] {
             let asked = collect(gres::parse_request(&text::lossy(list)), errors);
             for (resource, count) in asked.into_iter().filter(|(_, count)| *count > 0) {
-                let gres = self.need(table.requested_id(resource));
+                let id = table.requested_id(resource);
+                let gres = self.need(&table[id]);
                 gres.per_job = gres.per_job.saturating_add(count * per_job);
                 gres.per_node = gres.per_node.saturating_add(count.saturating_mul(per_node));
                 gres.per_task = gres.per_task.saturating_add(count * per_task);
             }
         }
         let tasks_per_gpu = u64::from(request.sizes.tasks_per_gpu);
-        if tasks_per_gpu > 0 && !self.gres.iter().any(|gres| table[gres.id].is_gpu()) {
+        if tasks_per_gpu > 0 && !self.has_gpus() {
             let gpus = self.tasks.div_ceil(tasks_per_gpu);
-            self.need(table.id(Resource::gres("gpu", ""))).per_job = gpus;
-        }
-        let ids: SmallVec<[ResourceId; 2]> = self.gres.iter().map(|gres| gres.id).collect();
-        for gres in &mut self.gres {
-            let covers = |any: &ResourceId| *any != gres.id && table[*any].accepts(&table[gres.id]);
-            gres.part_of = ids.iter().copied().find(covers);
+            let id = table.id(Resource::gres("gpu", ""));
+            self.need(&table[id]).per_job = gpus;
         }
     }
 
-    fn need(&mut self, id: ResourceId) -> &mut GresNeed {
+    fn need(&mut self, resource: &Resource) -> &mut GresNeed {
         let at = self
             .gres
             .iter()
-            .position(|gres| gres.id == id)
+            .position(|gres| gres.resource == *resource)
             .unwrap_or_else(|| {
                 self.gres.push(GresNeed {
-                    id,
-                    per_job: 0,
-                    per_node: 0,
-                    per_task: 0,
-                    part_of: None,
+                    resource: resource.clone(),
+                    ..GresNeed::default()
                 });
                 self.gres.len() - 1
             });

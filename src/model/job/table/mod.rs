@@ -122,6 +122,11 @@ impl Jobs {
         self.text.at(job.links.text)
     }
 
+    /// Cheaper than [`Self::text`], for a search through every job.
+    pub fn name(&self, job: &Job) -> &str {
+        self.text.name_at(job.links.text)
+    }
+
     /// The nodes on which it runs or ran, as ranges of places in Slurm's node table. A completing
     /// job has only those that it has not yet left.
     pub fn nodes(&self, job: &Job) -> &[(usize, usize)] {

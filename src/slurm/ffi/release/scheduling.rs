@@ -30,8 +30,21 @@ pub fn max_cpus_per_socket(_partition: Borrowed<'_, sys::partition_info_t>) -> u
 }
 
 pub const RULES: ReleaseRules = ReleaseRules {
+    zero_memory_is_no_default: cfg!(slurm_since = "25.05"),
+    groups_of_any_partition_refuse: cfg!(not(slurm_since = "23.02")),
+    one_node_is_implied: cfg!(slurm_since = "23.02"),
+    is_strict_on_tasks: cfg!(slurm_since = "26.05"),
+    gpus_per_task_need_a_size: cfg!(slurm_since = "24.11"),
+    gpus_cap_tasks: cfg!(slurm_since = "24.11"),
+    force_hides_exclusive: cfg!(not(slurm_since = "24.05")),
     sharing_partitions_keep_apart: cfg!(not(slurm_since = "23.11")),
     whole_node_is_the_largest: cfg!(slurm_since = "24.11"),
     cpus_for_memory_are_asked_for: cfg!(slurm_since = "24.11"),
+    account_lists_use_associations: cfg!(slurm_since = "23.02"),
     kept_node_counts_whole: cfg!(not(slurm_since = "24.05")),
 };
+
+/// Slurm 24.05 has `--segment`, but only 25.05 shows it in a job's record.
+pub fn segment_size(_job: Borrowed<'_, sys::slurm_job_info_t>) -> u16 {
+    since!("25.05", _job.segment_size, else 0)
+}

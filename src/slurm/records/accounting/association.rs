@@ -13,13 +13,20 @@ type UsageRecord<'a> = Borrowed<'a, sys::slurmdb_assoc_usage_t>;
 pub fn read(record: Record<'_>, resources: &[Resource]) -> Option<Association> {
     let used = child!(record.usage)?;
     let limits = limits(record, used.tres_cnt, resources);
+    // SAFETY: it is a bitmap of the record.
+    let allowed_qos = unsafe { counts::set_bits(used.valid_qos) };
     Some(Association {
         id: record.id,
         parent_id: record.parent_id,
         account: label!(record.acct),
         user: label!(record.user),
         partition: label!(record.partition),
-        default_qos: default_qos(record, used),
+        uid: known(record.uid)
+            .map(|_| record.uid)
+            .filter(|_| !bytes!(record.user).is_empty()),
+        is_default: record.is_def == 1,
+        default_qos: default_qos(record, &allowed_qos),
+        allowed_qos,
         usage: usage(used, resources, &limits),
         limits,
         shares: shares(record, used),
@@ -65,13 +72,12 @@ fn usage(used: UsageRecord<'_>, resources: &[Resource], limits: &LimitSet) -> Us
     }
 }
 
-fn default_qos(record: Record<'_>, used: UsageRecord<'_>) -> Option<u32> {
+fn default_qos(record: Record<'_>, allowed: &[u32]) -> Option<u32> {
     if known(record.def_qos_id).is_some_and(|id| id > 0) {
         return Some(record.def_qos_id);
     }
-    // SAFETY: it is a bitmap of the record.
-    match unsafe { counts::set_bits(used.valid_qos) }[..] {
-        [only] => Some(only),
+    match allowed {
+        &[only] => Some(only),
         _ => None,
     }
 }

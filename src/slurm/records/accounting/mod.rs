@@ -47,6 +47,11 @@ impl Client {
         let operators = users
             .iter()
             .filter(|user| u64::from(user.admin_level) >= sys::SLURMDB_ADMIN_OPERATOR);
+        let coordinators = users.iter().flat_map(|&user| {
+            // SAFETY: it is the user's list of the accounts that they coordinate.
+            let accounts = unsafe { user.list::<sys::slurmdb_coord_rec_t>(user.coord_accts) };
+            (accounts.into_iter()).map(move |account| (label!(user.name), label!(account.name)))
+        });
         Ok(Accounting {
             associations: associations
                 .into_iter()
@@ -57,6 +62,7 @@ impl Client {
                 .filter_map(|record| qos::read(record, &resources))
                 .collect(),
             operators: operators.map(|user| user.uid).collect(),
+            coordinators: coordinators.collect(),
         })
     }
 }

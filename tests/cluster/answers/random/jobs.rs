@@ -1,4 +1,4 @@
-//! Random jobs, each of which some node of its partition could hold.
+//! Random jobs, each cut to one kind of node in its partition.
 
 use super::nodes::Kind;
 use super::partitions::Partition;
@@ -10,7 +10,7 @@ const RESIDENTS: [&str; 2] = ["mail", "bin"];
 pub struct Job {
     pub user: &'static str,
     pub args: Vec<String>,
-    /// The most nodes that its tasks could take together.
+    /// About how many nodes its tasks take together.
     pub width: usize,
     /// Has the rules that it uses.
     pub dice: Dice,
@@ -19,50 +19,36 @@ pub struct Job {
 impl Job {
     /// A job for `salloc`.
     pub fn to_run(site: &Site, dice: &mut Dice) -> Self {
-        let mut job = Self {
-            user: dice.pick(&RESIDENTS),
-            args: Vec::new(),
-            width: 1,
-            dice: dice.fork(),
-        };
         let partition = &site.partitions[dice.rng.usize(..site.partitions.len())];
         let kind = dice.pick(&site.kinds_of(partition));
         let cpus = dice.pick(&[1, 1, 2, 2, 3, kind.cpus / 2, kind.cpus]);
-        job.add(format!("-p{}", partition.name));
-        job.add(dice.pick(&["", "-t13", "-t37", "-t37", "-t170"]));
-        job.add_memory(kind);
-        // Slurm picks a node with memory for an odd number of threads, then finds too little there
-        // for whole cores, and tries no other.
-        let goes_by_cpu = job.dice.has(Rule::JobMemoryPerCpu) || partition.has("DefMemPerCPU");
-        let step = if goes_by_cpu && dice.has(Rule::Threads) {
-            2
-        } else {
-            1
-        };
-        job.add(format!("-c{}", cpus.next_multiple_of(step).min(kind.cpus)));
-        job.add_gres(kind);
-        job.add_sharing(partition);
-        job.add_placement(site, partition, kind);
-        if job
-            .dice
-            .draws(Rule::JobLicense, only_if(site.licenses > 0, 35))
-        {
-            job.add("-Lsolver");
-        }
-        if site.limits.is_some() && dice.chance(40) {
-            job.add("--qos=metered");
-        }
-        job
+        Self::new(site, partition, kind, cpus, dice)
     }
 
-    /// A job for `sbatch`, whose tasks take at most `room` nodes, or two.
-    pub fn to_queue(site: &Site, room: usize, is_for_the_plan: bool, dice: &mut Dice) -> Self {
+    /// An array of large tasks, which takes much of a kind. `None` if that is in no partition.
+    pub fn to_fill(site: &Site, kind: &Kind, dice: &mut Dice) -> Option<Self> {
+        let mut homes = Vec::from_iter(&site.partitions);
+        homes.retain(|partition| partition.kinds.contains(&kind.letter));
+        let partition = dice.rng.choice(homes)?;
+        let cpus = dice.pick(&[kind.cpus / 2 + 1, kind.cpus - 1, kind.cpus, kind.cpus]);
+        let mut job = Self::new(site, partition, kind, cpus, dice);
+        let tasks = dice.rng.usize(kind.count * 3 / 4..=kind.count + 1);
+        job.add(format!("--array=0-{}", tasks / job.width));
+        Some(job)
+    }
+
+    /// A job for `sbatch`, whose tasks take about `room` nodes at most.
+    pub fn to_queue(site: &Site, room: usize, dice: &mut Dice) -> Self {
         let mut job = Self::to_run(site, dice);
+        if job.dice.draws(Rule::JobHeterogeneous, 7) {
+            let other = Self::to_run(site, dice);
+            job.add(format!(": {}", other.args.join(" ")));
+            job.width += other.width;
+            job.dice.drawn.extend(other.dice.drawn);
+            return job;
+        }
         let most_tasks = (room / job.width).min(6);
-        if job.dice.draws(
-            Rule::JobArray,
-            only_if(is_for_the_plan && most_tasks > 1, 55),
-        ) {
+        if job.dice.draws(Rule::JobArray, only_if(most_tasks > 1, 35)) {
             let tasks = dice.rng.usize(2..=most_tasks);
             let is_throttled = job
                 .dice
@@ -73,31 +59,16 @@ impl Job {
             ));
             job.width *= tasks;
         }
-        let other = &site.partitions[dice.rng.usize(..site.partitions.len())];
-        let is_wide_enough =
-            site.nodes_of(other, |_| 0).len() > 1 || !job.dice.has(Rule::JobSeveralNodes);
-        // A job keeps one partition's `DefMemPerGPU` in the others, and its record does not say so.
-        let own = site
-            .partitions
-            .iter()
-            .filter(|p| job.args[0].ends_with(&p.name));
-        let has_gpus = job.args.iter().any(|arg| arg.starts_with("--gres=gpu"));
-        let keeps_a_default = has_gpus && own.chain([other]).any(|p| p.has("DefMemPerGPU"));
-        let (is_other, other) = (job.args[0] != format!("-p{}", other.name), &other.name);
-        if job.dice.draws(
-            Rule::JobSeveralPartitions,
-            only_if(is_other && is_wide_enough && !keeps_a_default, 15),
-        ) {
+        let other = &site.partitions[dice.rng.usize(..site.partitions.len())].name;
+        let is_other = job.args[0] != format!("-p{other}");
+        if (job.dice).draws(Rule::JobSeveralPartitions, only_if(is_other, 15)) {
             job.args[0] += &format!(",{other}");
         }
-        job.drop_hidden_exclusivity(site);
-        if is_for_the_plan && job.dice.has(Rule::JobNodelist) {
-            // Backfill would keep a new node for the rest of such a job, and nothing tells which.
-            job.args.retain(|arg| arg != "-N2");
-            job.dice.drawn.remove(&Rule::JobSeveralNodes);
-        }
-        if job.dice.draws(Rule::JobHeld, 4) {
+        if job.dice.draws(Rule::JobHeld, 3) {
             job.add("--hold");
+        }
+        if job.dice.draws(Rule::JobNice, 10) {
+            job.add("--nice=100");
         }
         job
     }
@@ -107,24 +78,38 @@ impl Job {
         self.args.extend(words.map(str::to_owned));
     }
 
-    /// Once Slurm has tried a job in a `FORCE` partition, its record no longer shows `--exclusive`.
-    /// With `ExclusiveUser` each record shows `--exclusive=user`, which `MaxCPUsPerNode` tells apart.
-    fn drop_hidden_exclusivity(&mut self, site: &Site) {
-        let has = |setting| {
-            let has_it = |p: &Partition| self.args[0].contains(&p.name) && p.has(setting);
-            site.partitions.iter().any(has_it)
+    fn new(site: &Site, partition: &Partition, kind: &Kind, cpus: u64, dice: &mut Dice) -> Self {
+        let mut job = Self {
+            user: dice.pick(&RESIDENTS),
+            args: Vec::new(),
+            width: 1,
+            dice: dice.fork(),
         };
-        let may_be_the_partitions = self.dice.has(Rule::JobExclusiveUser)
-            && site.partitions.iter().any(|p| p.has("ExclusiveUser"));
-        if has("OverSubscribe=FORCE") || (may_be_the_partitions && has("MaxCPUsPerNode")) {
-            self.args.retain(|arg| !arg.starts_with("--exclusive"));
-            let kinds = [
-                Rule::JobExclusive,
-                Rule::JobExclusiveUser,
-                Rule::JobExclusiveMcs,
-            ];
-            self.dice.drawn.retain(|rule| !kinds.contains(rule));
+        job.add(format!("-p{}", partition.name));
+        job.add(dice.pick(&["", "-t13", "-t37", "-t37", "-t170"]));
+        let asks_by_gpu = site.gpus_have_files && kind.gpus() > 0 && dice.chance(50);
+        if asks_by_gpu {
+            job.add_gpu_options(kind);
+        } else {
+            job.add_memory(kind);
+            job.add_size(kind, cpus.min(kind.cpus));
+            job.add_gres(kind);
         }
+        job.add_sharing(partition);
+        job.add_placement(site, partition, kind);
+        if (job.dice).draws(Rule::JobLicense, only_if(site.licenses > 0, 25)) {
+            job.add("-Lsolver");
+        }
+        if (job.dice).draws(
+            Rule::JobInReservation,
+            only_if(site.has_usable_reservation, 15),
+        ) {
+            job.add("--reservation=r0");
+        }
+        if site.limits.is_some() {
+            job.add(dice.pick(&["", "", "--qos=metered", "--qos=metered", "--qos=owner"]));
+        }
+        job
     }
 
     fn add_memory(&mut self, kind: &Kind) {
@@ -143,6 +128,29 @@ impl Job {
         }
     }
 
+    fn add_size(&mut self, kind: &Kind, cpus: u64) {
+        let nodes = self.dice.rng.usize(2..=kind.count.clamp(2, 5));
+        let on_each = self.dice.rng.u64(1..=kind.cpus / cpus);
+        let tasks = self.dice.rng.u64(2..=nodes as u64 * (kind.cpus / cpus));
+        let rule = self.dice.one_of(&[
+            (Rule::JobSeveralNodes, 14),
+            (Rule::JobTasksPerNode, 6),
+            (Rule::JobNodeRange, 4),
+            (Rule::JobTotalTasks, 14),
+            (Rule::JobTasksOnNodes, 4),
+        ]);
+        self.add(format!("-c{cpus}"));
+        self.add(match rule {
+            Some(Rule::JobSeveralNodes) => format!("-N{nodes}"),
+            Some(Rule::JobTasksPerNode) => format!("-N{nodes} --ntasks-per-node={on_each}"),
+            Some(Rule::JobNodeRange) => format!("-N{}-{}", nodes - 1, nodes + 1),
+            Some(Rule::JobTotalTasks) => format!("-n{tasks}"),
+            Some(_) => format!("-N{nodes} -n{}", tasks.max(nodes as u64)),
+            None => return,
+        });
+        self.width = nodes;
+    }
+
     fn add_gres(&mut self, kind: &Kind) {
         if kind.gres.is_empty() || self.dice.chance(35) {
             return;
@@ -156,6 +164,44 @@ impl Job {
             }
         };
         self.add(format!("--gres={request}"));
+    }
+
+    fn add_gpu_options(&mut self, kind: &Kind) {
+        let (name, count) = kind.gres[0];
+        let model = name.strip_prefix("gpu:").filter(|_| self.dice.chance(40));
+        let model = model.map_or(String::new(), |model| format!("{model}:"));
+        let nodes = self.dice.rng.u64(1..=kind.count.min(3) as u64);
+        let (on_each, all) = (
+            self.dice.rng.u64(1..=count),
+            self.dice.rng.u64(nodes..=nodes * count),
+        );
+        let rule = self.dice.one_of(&[
+            (Rule::JobTotalGpus, 35),
+            (Rule::JobTotalGpusOnNodes, 15),
+            (Rule::JobGpusPerNode, 25),
+            (Rule::JobGpusPerTask, 25),
+        ]);
+        self.add(match rule {
+            Some(Rule::JobTotalGpus) => format!("--gpus={model}{all}"),
+            Some(Rule::JobTotalGpusOnNodes) => format!("--gpus={model}{all} -N{nodes}"),
+            Some(Rule::JobGpusPerNode) => format!("--gpus-per-node={model}{on_each} -N{nodes}"),
+            _ => format!(
+                "--gpus-per-task={model}{on_each} -n{}",
+                all.div_ceil(on_each)
+            ),
+        });
+        self.width = nodes as usize;
+        if self.dice.draws(Rule::JobCpusPerGpu, 30) {
+            self.add(format!(
+                "--cpus-per-gpu={}",
+                (kind.cpus / count).clamp(1, 2)
+            ));
+        }
+        if self.dice.draws(Rule::JobMemoryPerGpu, 25) {
+            self.add(format!("--mem-per-gpu={}", kind.memory / (count + 1)));
+        } else {
+            self.add_memory(kind);
+        }
     }
 
     fn add_sharing(&mut self, partition: &Partition) {
@@ -176,19 +222,10 @@ impl Job {
 
     fn add_placement(&mut self, site: &Site, partition: &Partition, kind: &Kind) {
         let nodes = site.nodes_of(partition, |_| 0);
-        // A job that is wider than its partition counts as invalid, though nodes would start it.
-        let has_choice = nodes.len() > 1;
-        if self
-            .dice
-            .draws(Rule::JobSeveralNodes, only_if(kind.count > 1, 18))
-        {
-            self.add("-N2");
-            self.width = 2;
-        }
         let (own, any) = (self.dice.pick(&kind.nodes_with(0)), self.dice.pick(&nodes));
         match self.dice.one_of(&[
             (Rule::JobNodelist, 6),
-            (Rule::JobExclude, only_if(has_choice && self.width == 1, 6)),
+            (Rule::JobExclude, 6),
             (Rule::JobConstraint, only_if(!kind.features.is_empty(), 25)),
         ]) {
             Some(Rule::JobNodelist) => self.add(format!("--nodelist={own}")),
@@ -199,6 +236,10 @@ impl Job {
                 self.add(format!("-C{}", kind.features[..count].join(operator)));
             }
             _ => {}
+        }
+        let is_spread = site.topology.is_some() && self.width > 1;
+        if self.dice.draws(Rule::JobSwitches, only_if(is_spread, 20)) {
+            self.add("--switches=1@600");
         }
     }
 }

@@ -2,15 +2,19 @@
 
 use super::rules::{Dice, Rule};
 
-/// `sacctmgr` commands. The newcomer's account and the default QOS never have a limit.
+/// `sacctmgr` commands. The ordinary user's account and the default QOS never have a limit.
 pub const ACCOUNTS: &str = "
     add qos metered
     add qos cap
+    add qos marker
+    add qos owner
+    modify qos owner set Preempt=normal,metered
     add account science
     add account physics Parent=science
     add account biology Parent=science
-    add user mail Account=physics QOS=normal,metered
-    add user bin Account=biology QOS=normal,metered";
+    add user mail,games Account=physics QOS=normal,metered,owner
+    add user bin Account=biology QOS=normal,metered,owner
+    add user lp Account=science QOS=normal,metered";
 
 const RESOURCES: [&str; 4] = ["cpu", "mem", "node", "gres/gpu"];
 const OF_ACCOUNTS: &[&str] = &["GrpTRES", "GrpJobs"];
@@ -27,11 +31,14 @@ const OF_QOS: &[&str] = &[
 pub struct Holder {
     name: &'static str,
     possible: &'static [&'static str],
-    /// Its name, the resource if it is about one, and the amount.
-    limit: Option<(&'static str, &'static str, u32)>,
+    limit: Option<Limit>,
 }
 
-pub fn random(dice: &mut Dice) -> Vec<Holder> {
+/// Its name, the resource if it is about one, and the amount.
+type Limit = (&'static str, &'static str, u32);
+
+/// The limits are the larger, the more `nodes` the site has.
+pub fn random(nodes: usize, dice: &mut Dice) -> Vec<Holder> {
     let holders = [
         (
             "account physics",
@@ -50,24 +57,26 @@ pub fn random(dice: &mut Dice) -> Vec<Holder> {
     let holder = |(name, possible, is_limited): (_, _, bool)| Holder {
         name,
         possible,
-        limit: is_limited.then(|| random_limit(possible, dice)),
+        limit: is_limited.then(|| random_limit(possible, nodes as u32, dice)),
     };
     holders.map(holder).into()
 }
 
-fn random_limit(names: &[&'static str], dice: &mut Dice) -> (&'static str, &'static str, u32) {
+fn random_limit(names: &[&'static str], nodes: u32, dice: &mut Dice) -> Limit {
     let name = dice.pick(names);
-    let (resource, amount) = if name.contains("TRES") {
-        dice.pick(&[
-            ("cpu", 6),
-            ("cpu", 11),
-            ("cpu", 16),
-            ("mem", 12000),
-            ("node", 3),
-            ("gres/gpu", 3),
-        ])
-    } else {
-        ("", dice.rng.u32(2..=6))
+    let nodes = match name {
+        "MaxTRESPerJob" => dice.rng.u32(2..=4),
+        _ => dice.rng.u32(2..=nodes * 2 / 3),
+    };
+    let (resource, amount) = match name.contains("TRES") {
+        true => dice.pick(&[
+            ("cpu", 3 * nodes),
+            ("cpu", 4 * nodes + 1),
+            ("mem", 4000 * nodes),
+            ("node", nodes),
+            ("gres/gpu", nodes / 2 + 1),
+        ]),
+        false => ("", nodes),
     };
     (name, resource, amount)
 }
@@ -91,9 +100,12 @@ impl Holder {
         format!("modify {} set {}", self.name, settings.join(" "))
     }
 
-    /// Whether its jobs together may have only so many nodes.
-    pub fn counts_nodes(&self) -> bool {
-        matches!(self.limit, Some(("GrpTRES" | "MaxTRESPerUser", "node", _)))
+    /// The command that lifts its limit, if it has one and `is_chosen` by its scope and name. To
+    /// clear the limit of a QOS would bring into force those of accounts that it overrides.
+    pub fn lift_if(&self, is_chosen: impl Fn(&str, &str) -> bool) -> Option<String> {
+        let ((scope, name), (kind, resource, amount)) = (self.name.split_once(' ')?, self.limit?);
+        let limit = Some((kind, resource, amount * 1000));
+        is_chosen(scope, name).then(|| Self { limit, ..*self }.command())
     }
 
     /// Whether it is the partitions' QOS, and limits how much of `resource` they hand out in all.

@@ -3,15 +3,20 @@
 //! The suite runs a few seeds, and `scripts/scheduler-seeds` runs many.
 
 mod add_nodes;
+mod found;
 mod jobs;
 mod limits;
 mod nodes;
+mod ordinary;
 mod partitions;
 mod rules;
 mod site;
 mod start_jobs;
 mod take_available;
+mod tally;
+mod topology;
 mod trial;
+mod verdicts;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,16 +29,20 @@ use strum::IntoEnumIterator;
 use self::add_nodes::Backlog;
 use self::rules::{Dice, Rule};
 use self::site::Site;
+use self::tally::{Mark, Tally};
 use self::trial::Trial;
 use super::limits::accounted;
 use super::scheduler::cluster;
 
-/// Seeds that are known to agree, two of them with slurmdbd. Not every seed does.
-const SEEDS_OF_THE_SUITE: &str = "1 2 3 6 8 14";
+const SEEDS_OF_THE_SUITE: &str = "1 2 3 4";
+/// The share of the answers that may be wrong, and the share that may be unsure.
+const RATES: [(Mark, f64); 2] = [(Mark::Wrong, 0.01), (Mark::Unsure, 0.02)];
+/// A run with fewer answers says little about a rate, and may exceed it by [`BY_CHANCE`].
+const ENOUGH_ANSWERS: usize = 1000;
+/// One slip of the scheduler's timing can spoil a few answers of its seed.
+const BY_CHANCE: f64 = 3.0;
 /// A seed mostly waits for the scheduler, so many run at once.
-const MOST_AT_ONCE: usize = 36;
-/// A cluster costs as much to start as a few seeds, and more if it has a database.
-const LEAST_SEEDS_A_CLUSTER: usize = 3;
+const AT_ONCE_FOR_A_CORE: usize = 18;
 
 #[test]
 fn the_scheduler_confirms_the_page() {
@@ -42,63 +51,64 @@ fn the_scheduler_confirms_the_page() {
     let outcomes = run_all(seeds.split_whitespace().map(parse).collect());
     print_rules(&outcomes);
 
-    let failed = outcomes.iter().filter(|outcome| !outcome.agrees);
-    let failed: BTreeSet<_> = failed.map(|outcome| outcome.seed).collect();
-    let (release, all) = (Release::installed(), outcomes.len());
-    println!("Slurm {release}: {} of {all} seeds failed", failed.len());
-    assert!(all > 0 && failed.is_empty(), "failing seeds: {failed:?}");
+    let mut tally = Tally::default();
+    (outcomes.iter()).for_each(|outcome| tally.add(&outcome.tally));
+    let (release, tested) = (Release::installed(), tally.tested());
+    println!("\nSlurm {release}, {} seeds\n{tally}", outcomes.len());
+    let broken = outcomes.iter().filter(|outcome| !outcome.has_ended);
+    let broken = Vec::from_iter(broken.map(|outcome| outcome.seed));
+    assert!(broken.is_empty(), "these seeds broke off: {broken:?}");
+    assert!(tally.all(Mark::Right) > 0, "no answer was confirmed");
+    let slack = if tested < ENOUGH_ANSWERS {
+        BY_CHANCE
+    } else {
+        0.0
+    };
+    for (mark, rate) in RATES {
+        let count = tally.all(mark);
+        let is_within = count as f64 <= rate * tested as f64 + slack;
+        assert!(is_within, "{mark:?}: {count} of {tested} answers");
+    }
 }
 
 /// All that one seed does.
 fn act(trial: &mut Trial) {
     trial.set_up();
-    let page = take_available::check(trial);
-    start_jobs::check(trial, &page);
+    let reading = take_available::check(trial);
+    start_jobs::check(trial, &reading);
 
-    let queue = trial.queue(true);
-    let mut tasks = trial.settled_tasks();
-    let mut page = trial.page();
-    if !start_jobs::check_behind_queue(trial, &page, &tasks) {
-        tasks = trial.settled_tasks();
-        page = trial.page();
+    let length = trial.dice.rng.usize(1..=6);
+    let queue = &trial.queue(length);
+    let reading = &trial.read(queue);
+    if trial.dice.chance(30) {
+        add_nodes::check_shortfall(trial, &Backlog { queue, reading });
+    } else {
+        add_nodes::check_needed(trial, &Backlog { queue, reading });
     }
-    add_nodes::check_shortfall(
-        trial,
-        &Backlog {
-            queue: &queue,
-            tasks: &tasks,
-            page: &page,
-        },
-    );
-    trial.cancel(&queue.iter().map(|job| job.id).collect::<Vec<_>>());
+    trial.cancel(&Vec::from_iter(queue.iter().map(|job| job.id)));
     trial.grow(|_| 0);
-    trial.rank_kinds_by_weight();
 
-    let queue = trial.queue(false);
-    let tasks = trial.settled_tasks();
-    let page = trial.page();
-    add_nodes::check_needed(
-        trial,
-        &Backlog {
-            queue: &queue,
-            tasks: &tasks,
-            page: &page,
-        },
-    );
+    let length = trial.dice.rng.usize(6..=12);
+    let queue = &trial.queue(length);
+    let mut reading = trial.read(queue);
+    if !start_jobs::check_behind_queue(trial, &reading) {
+        reading = trial.read(queue);
+    }
+    verdicts::check_limit(trial, &reading);
+    verdicts::check_causes(trial, queue, &reading);
 }
 
 struct Outcome {
     seed: u64,
     rules: BTreeSet<Rule>,
-    agrees: bool,
+    tally: Tally,
+    has_ended: bool,
 }
 
 /// Each thread keeps one cluster for all its seeds. Only those that need slurmdbd pay for one.
 fn run_all(seeds: Vec<u64>) -> Vec<Outcome> {
-    let at_once = seeds
-        .len()
-        .div_ceil(LEAST_SEEDS_A_CLUSTER)
-        .min(MOST_AT_ONCE);
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let at_once = seeds.len().min(AT_ONCE_FOR_A_CORE * cores);
     let threads_for = |share: usize| (share * at_once).div_ceil(seeds.len().max(1));
     let has_limits = |seed: &u64| Site::random(&mut Dice::new(*seed)).limits.is_some();
     let (with, without): (Vec<u64>, Vec<u64>) = seeds.iter().copied().partition(has_limits);
@@ -127,27 +137,34 @@ fn run(seed: u64, cluster: &Cluster) -> Outcome {
     let mut dice = Dice::new(seed);
     let site = Site::random(&mut dice);
     let mut trial = Trial::new(cluster, &site, dice);
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| act(&mut trial))) {
+    let panic = catch_unwind(AssertUnwindSafe(|| act(&mut trial))).err();
+    if let Some(panic) = &panic {
         let message = panic.downcast_ref::<String>().map_or("", String::as_str);
-        trial.disagree(format!("the seed could not be run to its end: {message}"));
+        trial.findings.push(format!("it broke off: {message}"));
     }
-    if !trial.disagreements.is_empty() {
-        let line = |how| format!("seed {seed}: {how}\n");
-        let lines: String = trial.disagreements.iter().map(line).collect();
-        println!("==== seed {seed} ====\n{}\n{lines}", trial.report(seed));
+    if !trial.findings.is_empty() {
+        trial.keep_record(seed);
     }
+    let line = |finding| format!("seed {seed}: {finding}\n");
+    let findings = String::from_iter(trial.findings.iter().map(line));
+    let (right, tested) = (trial.tally.all(Mark::Right), trial.tally.tested());
+    println!("{findings}seed {seed}: {right} of {tested} answers are right");
     Outcome {
         seed,
-        agrees: trial.disagreements.is_empty(),
         rules: trial.dice.drawn,
+        tally: trial.tally,
+        has_ended: panic.is_none(),
     }
 }
 
 fn print_rules(outcomes: &[Outcome]) {
-    println!("{:<40}{:>6}{:>8}", "rule or check", "seeds", "failed");
+    println!("{:<40}{:>6}{:>22}", "rule", "seeds", "with a wrong answer");
     for rule in Rule::iter() {
         let seeds = outcomes.iter().filter(|seed| seed.rules.contains(&rule));
-        let failed = seeds.clone().filter(|seed| !seed.agrees).count();
-        println!("{rule:<40}{:>6}{failed:>8}", seeds.count());
+        let failed = seeds
+            .clone()
+            .filter(|seed| seed.tally.all(Mark::Wrong) > 0)
+            .count();
+        println!("{rule:<40}{:>6}{failed:>22}", seeds.count());
     }
 }

@@ -1,6 +1,7 @@
 //! Random partitions.
 
 use super::nodes::Kind;
+use super::ordinary::{ACCOUNT_LISTS, GROUP_LISTS, QOS_LISTS};
 use super::rules::{Dice, Rule, only_if};
 
 pub struct Partition {
@@ -31,6 +32,8 @@ impl Partition {
             (Rule::MaxCpusPerNode, 10, "MaxCPUsPerNode", ["3", "4"]),
             (Rule::DefaultTime, 50, "DefaultTime", ["8", "100"]),
             (Rule::MaxTime, 15, "MaxTime", ["150", "200"]),
+            (Rule::MinNodes, 2, "MinNodes", ["2"; 2]),
+            (Rule::MaxNodes, 8, "MaxNodes", ["2", "4"]),
             (Rule::ExclusiveUserPartition, 7, "ExclusiveUser", ["YES"; 2]),
             (
                 Rule::PartitionQosLimit,
@@ -44,27 +47,11 @@ impl Partition {
             }
         }
         settings.retain(|setting| !setting.is_empty());
-        let mut partition = Self {
+        Self {
             name,
             kinds: kinds.iter().map(|kind| kind.letter).collect(),
             settings,
-        };
-        // With a default above the maximum, Slurm accepts and plans jobs that it cannot start.
-        let [default, most] = ["DefMemPerCPU", "MaxMemPerCPU"].map(|key| partition.number(key));
-        if let Some(most) = most.filter(|&most| default > Some(most)) {
-            partition
-                .settings
-                .retain(|setting| !setting.starts_with("DefMemPerCPU"));
-            partition.settings.push(format!("DefMemPerCPU={most}"));
         }
-        // Slurm counts this limit by the row where CPUs are shared, and garbles half a core.
-        let has_threads = kinds.iter().any(|kind| kind.threads > 1);
-        if partition.shares_cpus() || (has_threads && partition.has("MaxCPUsPerNode=3")) {
-            partition
-                .settings
-                .retain(|setting| !setting.starts_with("MaxCPUsPerNode"));
-        }
-        partition
     }
 
     /// Whether one of its settings begins so.
@@ -98,17 +85,17 @@ fn state(dice: &mut Dice) -> String {
 
 fn access(has_accounts: bool, dice: &mut Dice) -> String {
     match dice.one_of(&[
-        (Rule::AllowGroups, 3),
+        (Rule::AllowGroups, 6),
         (Rule::RootOnly, 2),
         (Rule::ReqResv, 2),
-        (Rule::AllowAccounts, only_if(has_accounts, 8)),
-        (Rule::AllowQos, only_if(has_accounts, 8)),
+        (Rule::AccountList, only_if(has_accounts, 20)),
+        (Rule::QosList, only_if(has_accounts, 15)),
     ]) {
-        Some(Rule::AllowGroups) => "AllowGroups=mail",
+        Some(Rule::AllowGroups) => dice.pick(&GROUP_LISTS).0,
         Some(Rule::RootOnly) => "RootOnly=YES",
         Some(Rule::ReqResv) => "ReqResv=YES",
-        Some(Rule::AllowAccounts) => "AllowAccounts=physics",
-        Some(Rule::AllowQos) => dice.pick(&["AllowQos=metered", "AllowQos=normal"]),
+        Some(Rule::AccountList) => dice.pick(&ACCOUNT_LISTS).0,
+        Some(Rule::QosList) => dice.pick(&QOS_LISTS).0,
         _ => "",
     }
     .to_owned()

@@ -1,38 +1,50 @@
-//! The newcomer takes what is `available` with the least demanding jobs, and gets exactly that.
+//! The ordinary user takes what is `available` with the least demanding jobs, and gets exactly that.
 //!
 //! The jobs are short, and ask for one CPU and 1 MiB beside the resource. Larger pieces come first,
 //! since each job uses up a little of something else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use slurm_lab::{JobId, Page};
+use slurm_lab::JobId;
 
+use super::limits::Holder;
+use super::ordinary::Ordinary;
 use super::partitions::Partition;
-use super::rules::Rule;
-use super::trial::Trial;
-use crate::answers::scheduler::NEWCOMER;
+use super::tally::Answer;
+use super::trial::{Reading, Trial};
+use crate::answers::scheduler::ORDINARY_USER;
 use crate::expect::MIB;
+
+/// Each node costs a `salloc` for each size of piece, so more nodes than this are not taken.
+const MOST_NODES: usize = 12;
 
 /// What no job holds, by node.
 type Free = BTreeMap<String, u64>;
 
-/// Returns a page that still holds afterwards.
-pub fn check(trial: &mut Trial) -> Page {
+/// Returns a reading that still holds afterwards.
+pub fn check(trial: &mut Trial) -> Reading {
     let site = trial.site;
-    if site.preempts && site.partitions.iter().any(Partition::shares_cpus) {
-        // Turning preemption off for the time being would turn sharing off too.
-        return trial.page();
+    let mut partitions: Vec<_> = site.partitions.iter().collect();
+    // The pieces are jobs of one node.
+    partitions
+        .retain(|each| site.nodes_of(each, |_| 0).len() <= MOST_NODES && !each.has("MinNodes"));
+    // Turning preemption off for the time being would turn sharing off too.
+    if partitions.is_empty()
+        || (site.preempts && site.partitions.iter().any(Partition::shares_cpus))
+    {
+        return trial.read(&[]);
     }
     let resource = random_resource(trial);
-    set_partition_qos(trial, resource, "");
-    let page = trial.page();
+    set_limits_aside(trial, resource, true);
+    let reading = trial.read(&[]);
     let (name, model) = resource.split_once(':').unwrap_or((resource, ""));
     let mut labels = vec![("resource", name), ("state", "available")];
     labels.extend((name == "gpu").then_some(("model", model)));
-    let mut partitions: Vec<_> = site.partitions.iter().collect();
     // The largest piece is not the best one where partitions allow unlike memory for each CPU.
     let maximums = site.partitions.iter().filter(|p| p.has("MaxMemPer"));
-    let family = if trial.dice.chance(50) && !(name == "memory" && maximums.count() > 1) {
+    let is_small = site.nodes().len() <= MOST_NODES && partitions.len() == site.partitions.len();
+    let family = if is_small && trial.dice.chance(50) && !(name == "memory" && maximums.count() > 1)
+    {
         "slurm_cluster_capacity"
     } else {
         partitions = vec![trial.dice.pick(&partitions)];
@@ -40,7 +52,7 @@ pub fn check(trial: &mut Trial) -> Page {
         "slurm_partition_capacity"
     };
     let unit = if name == "memory" { MIB } else { 1.0 };
-    let promised = (page.sum(family, &labels) / unit) as u64;
+    let promised = (reading.page.sum(family, &labels) / unit) as u64;
     trial.note(format!("{family}{labels:?} is {promised}"));
 
     set_preemption(trial, "OFF");
@@ -53,24 +65,15 @@ pub fn check(trial: &mut Trial) -> Page {
     };
     trial.cancel(&jobs.into_keys().collect::<Vec<_>>());
     set_preemption(trial, "CANCEL");
-    set_partition_qos(trial, resource, "cap");
+    let has_limits = set_limits_aside(trial, resource, false);
 
-    (trial.dice.drawn).insert(if taken > 0 {
-        Rule::TookAvailable
-    } else {
-        Rule::TookNothing
-    });
-    if taken != promised {
-        trial.disagree(format!(
-            "available {resource}: the page says {promised}, and {taken} were granted"
-        ));
-    }
-    let has_qos = site.partitions.iter().any(|p| p.has("QOS="));
+    let truth = format!("{resource}: the page says {promised}, and {taken} were granted");
+    trial.judge(Answer::Available, taken == promised, truth);
     // When one job on a shared GPU ends, Slurm 22.05 frees the GPU although another still uses it.
-    if has_qos || matches!(resource, "mps" | "shard") {
-        trial.page()
+    if has_limits || matches!(resource, "mps" | "shard") {
+        trial.read(&[])
     } else {
-        page
+        reading
     }
 }
 
@@ -92,17 +95,20 @@ fn set_preemption(trial: &mut Trial, mode: &str) {
     }
 }
 
-/// Of a partition's QOS, `available` heeds only a `GrpTRES` on the resource itself. What a limit on
-/// each user or job keeps from one newcomer, the next one gets. Other limits are lifted meanwhile.
-fn set_partition_qos(trial: &mut Trial, resource: &str, qos: &str) {
-    let mut holders = trial.site.limits.iter().flatten();
-    let limited = (trial.site.partitions.iter()).filter(|p| p.has("QOS=cap"));
-    // What is left of it is not rounded down to whole nodes.
-    let goes_by_node = limited.clone().any(|p| p.has("OverSubscribe=EXCLUSIVE"));
-    if goes_by_node || !holders.any(|holder| holder.caps_partitions(resource)) {
-        let update = |p: &Partition| format!("update PartitionName={} QOS={qos}", p.name);
-        trial.scontrol(&limited.map(update).collect::<Vec<_>>());
-    }
+/// By its definition, `available` heeds no limit but a `GrpTRES` of the partition's QOS on the
+/// resource itself. This lifts the others that bind the ordinary user, or sets them again, and
+/// returns whether there are any.
+fn set_limits_aside(trial: &mut Trial, resource: &str, is_aside: bool) -> bool {
+    let mut partitions = trial.site.partitions.iter();
+    let has_lists = partitions.any(|partition| Ordinary::of(partition).user != ORDINARY_USER);
+    let command = |holder: &Holder| {
+        let binds = |_: &str, name: &str| has_lists || name == "cap";
+        let lift = (holder.lift_if(binds)).filter(|_| !holder.caps_partitions(resource))?;
+        Some(if is_aside { lift } else { holder.command() })
+    };
+    let commands = Vec::from_iter(trial.site.limits.iter().flatten().filter_map(command));
+    trial.change_limits(&commands);
+    !commands.is_empty()
 }
 
 /// Asks for the largest piece that has not been refused yet, until there is none.
@@ -121,6 +127,7 @@ fn take(
         // A quota can leave less than any node has free.
         let rest = promised.saturating_sub(jobs.values().sum()).max(1);
         for partition in partitions {
+            let Ordinary { user, args: own } = Ordinary::of(partition);
             for node in site.nodes_of(partition, |_| 0) {
                 let cpus = site.kind_of(&node).cpus;
                 let mut free = free[&node];
@@ -130,14 +137,14 @@ fn take(
                 }
                 for size in sizes(resource, [free, rest], cpus, partition) {
                     for request in requests(resource, size, partition) {
-                        let args = format!("-p{} -w{node} -t3 {request}", partition.name);
+                        let args = format!("-p{} -w{node} -t3 {own} {request}", partition.name);
                         // A job that shares its CPU leaves room for another, but may get a busy one.
                         let flags: &[&str] = match partition.has("OverSubscribe=YES") {
                             true if resource == "cpu" => &["", " --oversubscribe"],
                             true => &[" --oversubscribe", ""],
                             false => &[""],
                         };
-                        let piece = |flag| (size, node.clone(), format!("{args}{flag}"));
+                        let piece = |flag| (size, node.clone(), user, format!("{args}{flag}"));
                         pieces.extend(flags.iter().map(piece));
                     }
                 }
@@ -147,8 +154,8 @@ fn take(
         let Some(piece) = open.rev().max_by_key(|(size, ..)| *size) else {
             return jobs;
         };
-        let (size, node, args) = &piece;
-        match trial.allocate(NEWCOMER, args) {
+        let (size, node, user, args) = &piece;
+        match trial.allocate(user, args) {
             Some(job) => {
                 jobs.insert(job, *size);
                 free.entry(node.clone()).and_modify(|free| *free -= size);

@@ -2,18 +2,22 @@
 
 use std::fs;
 
-use slurm_lab::{Cluster, JobId, Page};
+use slurm_lab::{Cluster, JobId, Page, eventually};
 
 use super::jobs::Job;
 use super::limits::Holder;
 use super::nodes::{Kind, SPARES};
-use super::partitions::Partition;
 use super::rules::{Dice, Rule, only_if};
 use super::site::Site;
+use super::tally::{Answer, Mark, Tally};
+use super::verdicts::{self, Verdict};
 use crate::answers::scheduler::{self, Task, settle, user};
 use crate::expect::expect;
 use crate::exporter;
-use crate::oracle::rows;
+use crate::pages::api;
+
+/// The name of the jobs that run before any wait.
+pub const RESIDENT_JOBS: &str = "resident";
 
 /// What the checks read. Parsing the whole page would take a fifth of a seed's CPU time.
 const FAMILIES: [&str; 8] = [
@@ -31,18 +35,31 @@ pub struct Trial<'a> {
     pub cluster: &'a Cluster,
     pub site: &'a Site,
     pub dice: Dice,
-    pub disagreements: Vec<String>,
+    pub tally: Tally,
+    /// A line for each answer that was wrong or unsure.
+    pub findings: Vec<String>,
     /// The commands that changed the cluster, and comments on what they did.
-    pub transcript: Vec<String>,
+    transcript: Vec<String>,
     registered: Vec<String>,
 }
 
 /// A job in the queue.
+#[derive(Clone)]
 pub struct Queued {
     pub id: JobId,
     pub name: String,
     pub names_its_nodes: bool,
-    pub has_several_partitions: bool,
+    pub is_in_reservation: bool,
+    pub wants_switches: bool,
+    pub is_heterogeneous: bool,
+    pub is_for_one_node: bool,
+}
+
+/// The jobs while the scheduler was at rest, and what the exporter said of them.
+pub struct Reading {
+    pub tasks: Vec<Task>,
+    pub page: Page,
+    pub verdicts: Vec<Verdict>,
 }
 
 impl<'a> Trial<'a> {
@@ -51,7 +68,8 @@ impl<'a> Trial<'a> {
             cluster,
             site,
             dice,
-            disagreements: Vec::new(),
+            tally: Tally::default(),
+            findings: Vec::new(),
             transcript: Vec::new(),
             registered: Vec::new(),
         }
@@ -67,68 +85,69 @@ impl<'a> Trial<'a> {
         self.cluster.restart_as(site.builder());
         self.register(|_| 0);
         self.scontrol(&site.reservations);
-        let mut changes = site.faults.clone();
-        for _ in 0..self.dice.rng.usize(1..=site.nodes().len() + 2) {
+        let mut changes = Vec::new();
+        for _ in 0..self.dice.rng.usize(1..=6) {
             let job = Job::to_run(site, &mut self.dice);
-            let Some(id) = self.allocate(job.user, &job.args.join(" ")) else {
+            let args = format!("-J{RESIDENT_JOBS} {}", job.args.join(" "));
+            let Some(id) = self.allocate(job.user, &args) else {
                 continue;
             };
             self.dice.drawn.extend(job.dice.drawn);
-            // A job that a later one preempted, or whose node went down, cannot be suspended.
-            if self
-                .dice
-                .draws(Rule::JobSuspended, only_if(!site.preempts, 2))
-            {
-                changes.insert(0, format!("suspend {id}"));
+            if self.dice.draws(Rule::JobSuspended, 2) {
+                changes.push(format!("suspend {id}"));
             }
         }
-        self.scontrol(&changes);
-        if site.preempts || !site.faults.is_empty() || !site.reservations.is_empty() {
-            // Jobs have to end, and nodes get the flags of their reservations a moment later.
-            settle(self.cluster);
-            self.cluster.wait_for_ends();
-        }
-    }
-
-    /// Queues jobs that take at most as many nodes as there are spares of one kind.
-    ///
-    /// A queue for a newcomer to join has no job with `--nice`, which the newcomer would pass. Nor
-    /// has it an array, since Slurm shows backfill's plan for only one of its tasks.
-    pub fn queue(&mut self, is_for_newcomer: bool) -> Vec<Queued> {
-        let (mut queue, mut room): (Vec<Queued>, _) = (Vec::new(), SPARES);
-        let mut length = self.dice.rng.usize(1..=5);
-        if is_for_newcomer {
-            length += 3;
-        } else if self.site.limits.iter().flatten().any(Holder::counts_nodes) {
-            // Which unlike jobs share a node, and so pay for it once, depends on what is added.
-            length = 1;
-        }
-        for index in 1..=length {
-            if room < 2 {
-                break;
-            }
-            let mut job = Job::to_queue(self.site, room, !is_for_newcomer, &mut self.dice);
-            if job
-                .dice
-                .draws(Rule::JobDependency, only_if(!queue.is_empty(), 4))
-            {
-                job.add(format!("--dependency=afterok:{}", queue[0].id));
-            }
-            if job.dice.draws(Rule::JobNice, only_if(!is_for_newcomer, 10)) {
-                job.add("--nice=100");
-            }
-            let name = format!("q{index}");
-            let args = format!("-J {name} {}", job.args.join(" "));
-            if let Some(id) = self.sbatch(job.user, &args) {
-                room -= job.width;
-                queue.push(Queued {
-                    id,
-                    name,
-                    names_its_nodes: job.dice.has(Rule::JobNodelist),
-                    has_several_partitions: job.dice.has(Rule::JobSeveralPartitions),
-                });
+        for kind in site.kinds.iter().chain(&site.kinds[..2]) {
+            let Some(job) = Job::to_fill(site, kind, &mut self.dice) else {
+                continue;
+            };
+            let args = format!("-J{RESIDENT_JOBS} --no-requeue {}", job.args.join(" "));
+            if self.sbatch(job.user, &args).is_some() {
                 self.dice.drawn.extend(job.dice.drawn);
             }
+        }
+        settle(self.cluster);
+        self.try_run("scancel", "--state=PENDING");
+        for command in changes {
+            // The job may have been preempted since.
+            self.try_run("scontrol", &command);
+        }
+        let fail = |(node, state): &_| format!("update NodeName={node} State={state} Reason=fan");
+        self.scontrol(&Vec::from_iter(site.faults.iter().map(fail)));
+    }
+
+    /// Queues up to so many jobs, which take about as many nodes as there are spares of one kind.
+    pub fn queue(&mut self, length: usize) -> Vec<Queued> {
+        let (mut queue, mut room): (Vec<Queued>, _) = (Vec::new(), SPARES.max(2 * length));
+        while queue.len() < length && room > 1 {
+            let mut job = Job::to_queue(self.site, room, &mut self.dice);
+            let may_depend = !queue.is_empty() && !job.dice.has(Rule::JobHeterogeneous);
+            if job.dice.draws(Rule::JobDependency, only_if(may_depend, 4)) {
+                job.add(format!("--dependency=afterok:{}", queue[0].id));
+            }
+            let name = format!("q{}", queue.len() + 1);
+            let args = job.args.join(" ").replace(" : ", &format!(" : -J{name} "));
+            let Some(id) = self.sbatch(job.user, &format!("-J{name} {args}")) else {
+                room -= 1;
+                continue;
+            };
+            room = room.saturating_sub(job.width);
+            let is_wide = |arg: &String| {
+                ["-N", "-n", "--gpus"]
+                    .iter()
+                    .any(|flag| arg.starts_with(flag))
+            };
+            queue.push(Queued {
+                id,
+                name,
+                names_its_nodes: job.dice.has(Rule::JobNodelist),
+                is_in_reservation: job.dice.has(Rule::JobInReservation),
+                wants_switches: job.dice.has(Rule::JobSwitches),
+                is_heterogeneous: job.dice.has(Rule::JobHeterogeneous),
+                is_for_one_node: !job.dice.has(Rule::JobHeterogeneous)
+                    && !job.args.iter().any(is_wide),
+            });
+            self.dice.drawn.extend(job.dice.drawn);
         }
         queue
     }
@@ -147,6 +166,21 @@ impl<'a> Trial<'a> {
 
     pub fn scontrol(&mut self, commands: &[String]) {
         self.run("scontrol", commands);
+    }
+
+    /// Runs `sacctmgr` commands, of which the controller learns a moment later.
+    pub fn change_limits(&mut self, commands: &[String]) {
+        if commands.is_empty() {
+            return;
+        }
+        // It does not show every limit, but it learns of the changes in their order.
+        let number = fastrand::u32(1000..1_000_000_000);
+        let marker = format!("modify qos marker set GrpJobs={number}");
+        self.run("sacctmgr", &[commands, &[marker]].concat());
+        eventually("the controller to learn of it", || {
+            let limits = self.cluster.scontrol("show assoc_mgr flags=qos qos=marker");
+            limits.contains(&format!("GrpJobs={number}("))
+        });
     }
 
     pub fn cancel(&mut self, jobs: &[JobId]) {
@@ -176,43 +210,12 @@ impl<'a> Trial<'a> {
         self.scontrol(&commands);
     }
 
-    /// Among nodes of equal weight Slurm prefers short runs of free nodes in its table, whatever
-    /// their size. No plan can foresee that, so it holds only where weights rank the kinds.
-    pub fn rank_kinds_by_weight(&mut self) {
-        let mut partitions = self.site.partitions.iter();
-        if !self.dice.has(Rule::Weights) && partitions.any(|partition| partition.kinds.len() > 1) {
-            self.dice.drawn.insert(Rule::WeightsOnlyForThePlan);
-            let update =
-                |kind: &Kind| format!("update NodeName={} Weight={}", kind.range(), kind.weight());
-            self.scontrol(&self.site.kinds.iter().map(update).collect::<Vec<_>>());
-        }
-    }
-
-    /// The `FORCE` partitions on whose nodes some CPU has two jobs already.
-    pub fn oversubscribed_partitions(&self) -> Vec<&'a str> {
-        let forces = |partition: &&Partition| partition.has("OverSubscribe=FORCE");
-        let is_oversubscribed = |partition: &&Partition| {
-            let nodes = self.site.nodes_of(partition, |_| 0).join(",");
-            let sum = |tool, args: &str| -> u64 {
-                let number = |row: &Vec<String>| row[0].split('/').next()?.parse::<u64>().ok();
-                rows(self.cluster, tool, args)
-                    .iter()
-                    .filter_map(number)
-                    .sum()
-            };
-            let name = &partition.name;
-            sum("squeue", &format!("-ah -tR -w{nodes} -o %C"))
-                > sum("sinfo", &format!("-h -p{name} -o %C"))
-        };
-        let partitions = self.site.partitions.iter().filter(forces);
-        (partitions
-            .filter(is_oversubscribed)
-            .map(|p| p.name.as_str()))
-        .collect()
-    }
-
     /// The jobs, once the scheduler has come to rest.
     pub fn settled_tasks(&mut self) -> Vec<Task> {
+        if self.dice.has(Rule::JobHeterogeneous) {
+            // Backfill starts such a job by what its pass before has found.
+            settle(self.cluster);
+        }
         let tasks = scheduler::settled_tasks(self.cluster);
         let mut lines: Vec<_> = tasks.iter().map(Task::to_string).collect();
         lines.sort();
@@ -226,8 +229,30 @@ impl<'a> Trial<'a> {
         tasks
     }
 
-    pub fn page(&mut self) -> Page {
-        let text = exporter(self.cluster).args("--once").run().success();
+    /// Lets the scheduler come to rest, reads the answers, and checks that each job has an obstacle.
+    pub fn read(&mut self, queue: &[Queued]) -> Reading {
+        let tasks = self.settled_tasks();
+        let exporter = exporter(self.cluster).args("--refresh-interval=1m").start();
+        let text = eventually("the first refresh", || {
+            Some(exporter.get("/metrics").body).filter(|text| text.contains("\nslurm_up 1\n"))
+        });
+        let waits =
+            |job: &&Queued| (tasks.iter()).any(|task| task.name == job.name && task.is_pending());
+        let verdict =
+            |job: &Queued| Verdict::new(job, &api(&exporter, &format!("jobs/{}", job.id)).1);
+        let verdicts = Vec::from_iter(queue.iter().filter(waits).map(verdict));
+        drop(exporter);
+        (verdicts.iter()).for_each(|verdict| self.note(verdict.to_text()));
+        let reading = Reading {
+            page: self.parse(&text),
+            tasks,
+            verdicts,
+        };
+        verdicts::check_obstacles(self, &reading);
+        reading
+    }
+
+    fn parse(&mut self, text: &str) -> Page {
         let is_wanted = |line: &&str| {
             let line = line.trim_start_matches("# TYPE ");
             FAMILIES.iter().any(|family| line.starts_with(family))
@@ -249,24 +274,44 @@ impl<'a> Trial<'a> {
         self.transcript.push(format!("# {}", text.as_ref()));
     }
 
-    pub fn disagree(&mut self, how: String) {
-        self.note(format!("DISAGREEMENT: {how}"));
-        self.disagreements.push(how);
+    /// `truth` says how a wrong answer was wrong.
+    pub fn judge(&mut self, answer: Answer, is_right: bool, truth: String) {
+        self.mark(
+            answer,
+            if is_right { Mark::Right } else { Mark::Wrong },
+            &truth,
+        );
     }
 
-    /// slurm.conf and gres.conf, the transcript, and where the controller's log was kept.
-    pub fn report(&self, seed: u64) -> String {
+    pub fn mark(&mut self, answer: Answer, mark: Mark, detail: &str) {
+        self.tally.count(answer, mark);
+        if matches!(mark, Mark::Wrong | Mark::Unsure) {
+            let finding = format!("{mark:?}: {answer}: {detail}");
+            self.note(&finding);
+            self.findings.push(finding);
+        }
+    }
+
+    /// Keeps the configuration with the transcript, and the controller's log.
+    pub fn keep_record(&self, seed: u64) {
         let read = |name| fs::read_to_string(self.cluster.slurm_conf().with_file_name(name));
-        let files = ["slurm.conf", "gres.conf"].map(|name| read(name).unwrap_or_default());
-        let log = format!("{}/seed-{seed}.log", env!("CARGO_TARGET_TMPDIR"));
-        fs::write(&log, self.cluster.slurmctld().log()).expect("the log can be kept");
-        let (files, transcript) = (files.concat(), self.transcript.join("\n"));
-        format!("{files}{transcript}\n# The controller's log is in {log}")
+        let topology = self.site.topology.as_ref().map(|_| "topology.conf");
+        let files = ["slurm.conf", "gres.conf"].into_iter().chain(topology);
+        let files = String::from_iter(files.map(|name| read(name).unwrap_or_default()));
+        let path = format!("{}/seed-{seed}", env!("CARGO_TARGET_TMPDIR"));
+        fs::write(format!("{path}.txt"), files + &self.transcript.join("\n"))
+            .and_then(|()| fs::write(format!("{path}.log"), self.cluster.slurmctld().log()))
+            .expect("the record can be kept");
+    }
+
+    pub fn try_run(&mut self, tool: &str, args: &str) {
+        let errors = self.cluster.try_run(tool, args).stderr;
+        (self.transcript).push(format!("{tool} {args}  # {}", errors.trim()));
     }
 
     fn register(&mut self, spares: impl Fn(&Kind) -> usize) {
         let kinds = self.site.kinds.iter();
-        for kind in kinds.filter(|kind| kind.needs_registration()) {
+        for kind in kinds.filter(|kind| kind.needs_registration) {
             for node in kind.nodes_with(spares(kind)) {
                 if !self.registered.contains(&node) {
                     self.cluster.register(&node);

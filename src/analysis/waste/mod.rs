@@ -1,3 +1,0 @@
-//! What stands idle.
-
-pub mod reservations;
