@@ -44,6 +44,8 @@ fn start_mariadb(site: &Site) -> Daemon {
         let mut command = site.sandbox.command(program(name));
         command.args([
             "--no-defaults",
+            // MariaDB 11.4 would spend seconds on making a certificate.
+            "--skip-ssl",
             "--innodb-buffer-pool-size=32M",
             "--innodb-log-file-size=8M",
             "--innodb-flush-log-at-trx-commit=0",

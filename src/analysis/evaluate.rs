@@ -122,7 +122,15 @@ impl<'a> Scheduler<'a> {
     ) -> Verdict {
         let (mut allocations, mut attempts, all) = (SmallVec::new(), Vec::new(), components.len());
         for (index, component) in components {
-            match self.best_partition(index, component, horizon, &allocations, &mut attempts) {
+            // What a job only prefers is no obstacle, and no node is added for it.
+            let preferred = (component.preferring())
+                .and_then(|own| {
+                    self.best_partition(index, &own, horizon, &allocations, &mut Vec::new())
+                })
+                .filter(|found| purchase(&found.grants).is_none());
+            let needed =
+                self.best_partition(index, component, horizon, &allocations, &mut attempts);
+            match preferred.or(needed) {
                 Some(allocation) => allocations.push(allocation),
                 None if self.explains => {}
                 None => break,
@@ -215,6 +223,9 @@ impl<'a> Scheduler<'a> {
             _ => 1,
         };
         if !matches!(horizon, Horizon::Unlimited(_)) {
+            if self.keep_leaves(request, placement) {
+                jobs = 1;
+            }
             let each = (placement.grants().map(|grant| grant.room))
                 .fold(jobs, u64::min)
                 .max(1);
@@ -243,6 +254,25 @@ impl<'a> Scheduler<'a> {
             }
         }
         jobs
+    }
+
+    /// Withholds the leaf switches or blocks that a job keeps, and returns whether it keeps any.
+    fn keep_leaves(&mut self, request: &Request, placement: &Placement) -> bool {
+        let (inventory, mut keeps) = (&*self.cluster.inventory, false);
+        for (
+            component,
+            Allocation {
+                partition, grants, ..
+            },
+        ) in request.components.iter().zip(&placement.allocations)
+        {
+            let leaves = inventory.partitions[*partition].kept_leaves(inventory, component.sharing);
+            for leaf in leaves.filter(|leaf| grants.iter().any(|grant| leaf.contains(grant.like))) {
+                *self.usage.withheld.get_or_insert_default() |= leaf;
+                keeps = true;
+            }
+        }
+        keeps
     }
 
     fn occupy(

@@ -189,16 +189,30 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn on_least_nodes(&self) -> Grants {
-        let (qos, horizon) = (self.qos.map(|qos| QosId(qos.id)), Horizon::Unlimited(None));
-        let trial = Trial::new(
+    /// The same at another horizon, and without the request's earlier components.
+    pub fn at(&self, horizon: Horizon) -> Self {
+        let qos = self.qos.map(|qos| QosId(qos.id));
+        Self::new(
             self.scheduler,
             self.component,
             self.rules.id,
             qos,
             horizon,
             &[],
-        );
+        )
+    }
+
+    /// A horizon for each of the few largest types of its nodes, on which a limit may treat it otherwise
+    /// than on the least.
+    pub fn on_largest_types(&self) -> Vec<Horizon> {
+        const MOST: usize = 4;
+        let candidates = self.candidates();
+        let largest = candidates.eligible().types().rev().take(MOST);
+        Vec::from_iter(largest.map(|id| Horizon::Unlimited(Some(id))))
+    }
+
+    fn on_least_nodes(&self) -> Grants {
+        let trial = self.at(Horizon::Unlimited(None));
         place(&trial, &trial.candidates()).unwrap_or_default()
     }
 

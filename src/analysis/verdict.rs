@@ -169,6 +169,8 @@ pub enum Obstacle {
         job: JobIndex,
         partition: PartitionId,
     },
+    /// It wants whole leaf switches or blocks, and a job runs in theirs.
+    LeafInUse,
     /// They have too little of this free. `None` if they are kept for another user.
     Busy(Option<Resource>),
 }
@@ -234,6 +236,8 @@ pub enum Within {
     /// So many leaf switches.
     Switches(u64),
     Blocks,
+    /// Any one run of neighbours in Slurm's node table.
+    Run,
 }
 
 #[derive(Debug)]

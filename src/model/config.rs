@@ -1,6 +1,7 @@
 //! The controller's settings that decide what its other answers mean.
 
 use crate::model::billing::BillingRule;
+use crate::model::mcs::Mcs;
 use crate::model::partition::{AllocationUnit, JobDefaults};
 use crate::model::privacy::PrivateData;
 
@@ -17,6 +18,9 @@ pub struct Config {
     pub allocation_unit: AllocationUnit,
     /// `CR_ONE_TASK_PER_CORE`
     pub one_task_per_core: bool,
+    /// `CR_LLN`
+    pub least_loaded_first: bool,
+    pub mcs: Mcs,
     /// For partitions that have none of their own.
     pub job_defaults: JobDefaults,
     /// `None` if no job preempts another.
@@ -65,6 +69,8 @@ pub struct Config {
     pub complete_wait: i64,
     /// `reduce_completing_frag`: a completing job holds up only the partitions of its nodes.
     pub reduces_completing_fragmentation: bool,
+    /// Whether sbatch refuses a `--prefer` that no nodes could meet, as it does by default.
+    pub validates_preferences: bool,
     /// `SchedulerType=sched/backfill`
     pub backfills: bool,
     pub job_submit_plugins: Vec<String>,

@@ -10,6 +10,7 @@ pub mod fixtures;
 pub mod history;
 pub mod job;
 pub mod license;
+pub mod mcs;
 pub mod node;
 pub mod parse;
 pub mod partition;

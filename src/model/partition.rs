@@ -36,6 +36,10 @@ pub struct Partition {
     pub allocation: Option<(AllocationUnit, bool)>,
     /// Whether a job keeps other users off its nodes.
     pub exclusive_user: bool,
+    /// `ExclusiveTopo`
+    pub exclusive_topology: bool,
+    /// `LLN`
+    pub least_loaded_first: bool,
     pub priority_tier: u16,
     /// `None` for the cluster's.
     pub preempt_mode: Option<PreemptMode>,

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::causes::{LARGEST_TYPES, cause_on_nodes};
+use super::causes::cause_on_nodes;
 use crate::analysis::evaluate::Scheduler;
-use crate::analysis::ids::{PartitionId, QosId};
+use crate::analysis::ids::PartitionId;
 use crate::analysis::request::{Component, Request};
 use crate::analysis::rules::limits::Breach;
 use crate::analysis::trial::Trial;
@@ -132,23 +132,14 @@ fn outsize(trial: &Trial<'_>) -> Option<Breach> {
             _ => None,
         })
     };
-    let (on_least, qos) = (breach(trial)?, trial.qos.map(|qos| QosId(qos.id)));
-    let is_within_limits_on = |node_type| {
-        let (horizon, partition) = (Horizon::Unlimited(Some(node_type)), trial.rules.id);
-        let on_type = Trial::new(
-            trial.scheduler,
-            trial.component,
-            partition,
-            qos,
-            horizon,
-            &[],
-        );
+    let on_least = breach(trial)?;
+    let is_within_limits_on = |horizon| {
+        let on_type = trial.at(horizon);
         let (placed, obstacles, _) = on_type.run();
         placed.is_some()
             || (obstacles.iter().all(Obstacle::is_counter) && breach(&on_type).is_none())
     };
-    let candidates = trial.candidates();
-    let mut largest = candidates.eligible().types().rev().take(LARGEST_TYPES);
+    let mut largest = trial.on_largest_types().into_iter();
     (!largest.any(is_within_limits_on)).then_some(on_least)
 }
 

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 use super::kind::{Gres, Kind};
 use super::partition::PartitionRules;
 use super::shares;
-use crate::model::job::shape::Memory;
+use crate::model::job::shape::{Memory, SetAside};
+use crate::model::mcs::Label;
 use crate::model::node::is_share;
 use crate::model::partition::AllocationUnit;
 use crate::model::resource::Resource;
@@ -27,16 +28,18 @@ pub struct Ask<'a> {
     pub memory_goes_by_gpu: bool,
     /// Each device is in one entry.
     pub gres: Vec<(&'a Resource, u64)>,
-    /// These three are 0 if the job does not say.
+    /// These four are 0 if the job does not say.
     pub threads_per_core: u64,
     pub tasks_per_core: u64,
+    pub tasks_per_socket: u64,
     pub sockets: u64,
+    pub set_aside: SetAside,
     pub whole_node: bool,
     pub oversubscribe: bool,
     /// Whether it keeps other users off the node.
     pub exclusive_user: bool,
-    /// Whether it keeps off the node every job without its MCS label.
-    pub exclusive_label: bool,
+    /// If it keeps off the node every job without this MCS label.
+    pub label: Option<Label>,
     /// Whether the job itself asks for one of these two. Its record also shows `ExclusiveUser`.
     pub asks_to_keep_node: bool,
 }
@@ -86,7 +89,7 @@ pub struct Footprint {
     pub gres: SmallVec<[GresShare; 2]>,
     pub whole_node: bool,
     pub shares_cpus: bool,
-    pub exclusive_label: bool,
+    pub label: Option<Label>,
     pub exclusive_user: bool,
 }
 
@@ -114,11 +117,18 @@ impl Footprint {
         let mut gres = gres_shares(ask, kind)?;
         let counts_whole = ask.asks_to_keep_node && rules.release.kept_node_counts_whole;
         let against_limit = if counts_whole { kind.cpus } else { cpus_asked };
-        if cpus > kind.cpus {
-            return Err(Misfit::Lacks(&CPU, cpus, kind.cpus));
+        let SetAside { cores, threads } = ask.set_aside;
+        let usable =
+            (kind.cpus).saturating_sub(u64::from(cores) * kind.cpus_per_core + u64::from(threads));
+        let sockets = match ask.tasks_per_socket {
+            0 => ask.sockets,
+            most => ask.sockets.max(ask.tasks.div_ceil(most)),
+        };
+        if cpus > usable {
+            return Err(Misfit::Lacks(&CPU, cpus, usable));
         } else if against_limit > cpu_limit {
             return Err(Misfit::Lacks(&CPU, against_limit, cpu_limit));
-        } else if ask.sockets > kind.sockets {
+        } else if sockets > kind.sockets {
             return Err(Misfit::Sockets);
         } else if whole_node && ask.has_shares() && !shares::shares_go_with_whole_node(kind) {
             return Err(Misfit::SharesOfWholeNode);
@@ -168,7 +178,7 @@ impl Footprint {
             gres,
             whole_node,
             shares_cpus: rules.shares_cpus(ask.oversubscribe),
-            exclusive_label: ask.exclusive_label,
+            label: ask.label,
             exclusive_user: ask.exclusive_user || rules.exclusive_user,
         })
     }

@@ -8,6 +8,7 @@ use super::kind::Kind;
 use super::partition::PartitionRules;
 use super::shares;
 use crate::analysis::ids::PartitionId;
+use crate::model::mcs::Label;
 use crate::model::node::{Node, is_share};
 use crate::model::resource::Resource;
 
@@ -33,9 +34,11 @@ pub struct Load {
     /// Beside [`Kind::gres`]. A GPU that is shared out is not free, nor are the shares of a held one.
     pub free_gres: SmallVec<[u64; 3]>,
     /// Whether other users are kept off it.
-    pub is_kept: bool,
-    /// Whether it is kept for an MCS label. We take each user to have a label of their own.
-    has_label: bool,
+    is_owned: bool,
+    /// Whether a job keeps all of its leaf switch or block.
+    is_blocked: bool,
+    /// The one for whose jobs it is kept.
+    label: Option<Label>,
     pub(super) users: Users,
     pub(super) uses: SmallVec<[PartitionUse; 1]>,
 }
@@ -94,8 +97,9 @@ impl Load {
             idle_cpus: kind.cpus,
             suspended_cpus: 0,
             free_gres: kind.gres.iter().map(|gres| gres.count).collect(),
-            is_kept: false,
-            has_label: false,
+            is_owned: false,
+            is_blocked: false,
+            label: None,
             users: Users::None,
             uses: SmallVec::new(),
         }
@@ -104,8 +108,9 @@ impl Load {
     /// Without its jobs. Slurm keeps a node for its user before it thinks of preempting them.
     pub fn emptied(&self, kind: &Kind) -> Self {
         Self {
-            is_kept: self.is_kept,
-            has_label: self.has_label,
+            is_owned: self.is_owned,
+            is_blocked: self.is_blocked,
+            label: self.label,
             users: self.users,
             ..Self::empty(kind, self.memory)
         }
@@ -121,9 +126,19 @@ impl Load {
             *free = free.saturating_sub(held.unwrap_or(0));
         }
         shares::withhold(node, kind, &mut load.free_gres);
-        load.has_label = node.has_mcs_label;
-        load.is_kept = node.owner.is_some() || node.has_mcs_label || node.state.blocked;
+        load.is_owned = node.owner.is_some();
+        load.is_blocked = node.state.blocked;
+        load.label = node.mcs_label;
         load
+    }
+
+    /// Whether only the jobs of one user or label may have it, or none.
+    pub fn is_kept(&self) -> bool {
+        self.is_owned || self.is_blocked || self.label.is_some()
+    }
+
+    pub fn has_jobs(&self) -> bool {
+        !self.uses.is_empty()
     }
 
     /// How many such jobs could start here, one after another, without preempting.
@@ -166,8 +181,8 @@ impl Load {
             shares::take(&mut self.free_gres, share.places.clone(), count);
             shares::take_counterpart(kind, &mut self.free_gres, share.places.clone(), count);
         }
-        self.is_kept |= job.exclusive_user || job.exclusive_label;
-        self.has_label |= job.exclusive_label;
+        self.is_owned |= job.exclusive_user;
+        self.label = self.label.or(job.label);
         self.add_user(who);
         self.add_jobs(rules, job.shares_cpus, job.cpus, job.cpu_limit, times);
     }
@@ -207,7 +222,7 @@ impl Load {
     ) -> Option<Resource> {
         let gres = (job.gres.iter()).find(|share| self.times_by_gres(share, kind) == 0);
         match gres {
-            _ if self.is_kept && !self.admits(job, who) => None,
+            _ if self.is_kept() && !self.admits(job, who) => None,
             Some(share) if !job.whole_node => Some(Resource {
                 model: "".into(),
                 ..kind.gres[share.places.start].resource.clone()
@@ -271,14 +286,14 @@ impl Load {
     }
 
     fn admits(&self, job: &Footprint, who: Who) -> bool {
-        match (self.users, who) {
-            (_, Who::Anyone) => true,
-            (Users::One(only), Who::User(uid)) if only == uid => {
-                self.has_label == job.exclusive_label
-            }
-            (Users::None, _) => !self.is_kept,
-            _ => !(self.is_kept || job.exclusive_user || job.exclusive_label),
-        }
+        let by_user = match (self.users, who) {
+            (_, Who::Anyone) => return true,
+            (Users::One(only), Who::User(uid)) if only == uid => true,
+            (Users::None, _) => !self.is_owned,
+            _ => !(self.is_owned || job.exclusive_user),
+        };
+        let is_open = self.label.is_none() && self.users == Users::None;
+        by_user && (is_open || self.label == job.label) && !self.is_blocked
     }
 
     fn times_by_memory(&self, job: &Footprint, rules: &PartitionRules) -> u64 {

@@ -6,6 +6,7 @@ use crate::analysis::view::View;
 use crate::model::config::{Config, PreemptMode, ReleaseRules};
 use crate::model::job::Sharing;
 use crate::model::job::shape::Memory;
+use crate::model::mcs::Mcs;
 use crate::model::partition::{AllocationUnit, JobDefaults, Oversubscribe, Partition};
 
 /// What Slurm takes for a job without a time limit.
@@ -32,6 +33,8 @@ pub struct PartitionRules {
     pub one_task_per_core: bool,
     pub memory_is_consumable: bool,
     pub exclusive_user: bool,
+    pub mcs: Mcs,
+    pub least_loaded_first: bool,
     pub preempts_by_tier: bool,
     /// Whether it has `PreemptMode=OFF`.
     pub is_spared: bool,
@@ -105,6 +108,8 @@ impl PartitionRules {
             one_task_per_core: config.one_task_per_core,
             memory_is_consumable,
             exclusive_user: record.exclusive_user,
+            mcs: config.mcs,
+            least_loaded_first: record.least_loaded_first || config.least_loaded_first,
             preempts_by_tier: (config.preemption).is_some_and(|preemption| !preemption.by_qos),
             is_spared: record.preempt_mode == Some(PreemptMode::Off),
             gang_scheduling: config.gang_scheduling,
@@ -161,8 +166,21 @@ impl PartitionRules {
         match sharing {
             Sharing::Exclusive => self.record.oversubscribe == Oversubscribe::Exclusive,
             Sharing::User => self.exclusive_user,
+            Sharing::Topology => self.record.exclusive_topology,
             _ => false,
         }
+    }
+
+    /// The leaf switches or blocks of which a job would keep any that it touches. Most jobs have none.
+    pub fn kept_leaves<'a>(
+        &self,
+        inventory: &'a Inventory,
+        sharing: Sharing,
+    ) -> impl Iterator<Item = &'a NodeSet> + use<'a> {
+        let keeps = sharing == Sharing::Topology || self.record.exclusive_topology;
+        let level =
+            (self.fabric.filter(|_| keeps)).and_then(|at| inventory.fabrics[at].levels.first());
+        (level.into_iter().flat_map(|level| &level.domains)).flat_map(|domain| &domain.leaves)
     }
 
     pub fn gives_whole_nodes(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::offers::{Offer, Offers};
 use crate::analysis::rules::Admission;
+use crate::analysis::rules::exclusive_topology::one_for_each_leaf;
 use crate::analysis::trial::Trial;
 use crate::analysis::verdict::{Grant, Slot};
 
@@ -13,7 +14,7 @@ impl Trial<'_> {
         }
         let candidates = self.candidates();
         let offers = Offers::new(self, &candidates);
-        let all = offers.real(&candidates.nodes);
+        let all = one_for_each_leaf(self, offers.real(&candidates.nodes));
         if !self.has_limits() {
             return all.map(|offer| offer.room).sum();
         }
@@ -31,7 +32,7 @@ impl Trial<'_> {
             let idle = offers
                 .on_idle_cpus()
                 .offer(Slot::Real, offer.like, 1, 0)
-                .map_or(0, |idle| idle.room);
+                .map_or(0, |idle| idle.room.min(offer.room));
             first.push(Offer {
                 room: idle,
                 ..offer

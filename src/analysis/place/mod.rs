@@ -6,11 +6,11 @@ mod selection;
 
 use self::offers::Offers;
 pub use self::selection::last_where;
-use self::selection::{Goal, Selection};
+use self::selection::{Goal, Pool, Selection};
 use super::evaluate::purchase;
 use super::ids::NodeSet;
 use super::rules::Candidates;
-use super::rules::topology::Spread;
+use super::rules::topology::{Spread, wants_neighbours};
 use super::trial::Trial;
 use super::verdict::{Grants, Shortage, Totals, Within};
 
@@ -29,7 +29,7 @@ pub fn place(trial: &Trial<'_>, candidates: &Candidates) -> Result<Grants, Short
     let offers = plain.preempting(victims.as_deref()).with_new_nodes();
     in_any_choice(offers).map_err(|shortage| match shortage.within {
         // Where there are too few nodes anyway, that is the plainer reason.
-        Within::Choice | Within::Tree | Within::Switches(_) | Within::Blocks
+        Within::Choice | Within::Tree | Within::Switches(_) | Within::Blocks | Within::Run
             if trial.scheduler.explains =>
         {
             let mut selection = Selection::new(offers);
@@ -74,6 +74,7 @@ fn in_any_choice(offers: Offers<'_>) -> Result<Grants, Shortage> {
 fn in_choice(offers: Offers<'_>, choice: Option<&NodeSet>) -> Result<Grants, Shortage> {
     let (goal, mut selection) = (Goal::of(offers.trial), Selection::new(offers));
     match &offers.candidates.spread {
+        None if wants_neighbours(offers.trial) => selection = in_any_run(offers, choice, goal)?,
         None if choice.is_some() => meet(&mut selection, choice, goal, Within::Choice)?,
         None => meet(&mut selection, choice, goal, Within::Partition)?,
         Some(spread) => {
@@ -88,6 +89,38 @@ fn in_choice(offers: Offers<'_>, choice: Option<&NodeSet>) -> Result<Grants, Sho
         }
     }
     selection.divide(goal)
+}
+
+/// Takes the shortest run of neighbours that is enough. Nobody knows what new nodes will be called, so
+/// they count as neighbours only of each other.
+fn in_any_run<'a>(
+    offers: Offers<'a>,
+    choice: Option<&NodeSet>,
+    goal: Goal,
+) -> Result<Selection<'a>, Shortage> {
+    let mut nodes = offers.candidates.nodes.clone();
+    choice.inspect(|choice| nodes &= choice);
+    let mut nodes = Vec::from_iter(offers.real(&nodes).map(|offer| offer.like));
+    nodes.sort_unstable();
+    let mut runs = Vec::from_iter(nodes.chunk_by(|a, b| a.index() + 1 == b.index()));
+    runs.sort_by_key(|run| run.len());
+    // Of the runs with too few nodes, only the longest can be the nearest miss.
+    let short = runs.partition_point(|run| (run.len() as u64) < goal.totals.nodes);
+    let real = (runs[short.saturating_sub(1)..].iter()).map(|run| {
+        (
+            Pool::Real,
+            Some(offers.trial.inventory.set(run.iter().copied())),
+        )
+    });
+    let tries = real
+        .chain([(Pool::Copies, choice.cloned())])
+        .map(|(pool, within)| {
+            let mut selection = Selection::new(offers);
+            selection.pool = Some(pool);
+            meet(&mut selection, within.as_ref(), goal, Within::Run).map(|()| selection)
+        });
+    best_of(tries, |selection| selection::purchase(&selection.chosen))
+        .expect("copies are always tried")
 }
 
 /// Chooses more nodes within one block, or under one top switch, until they meet `goal`.

@@ -1,6 +1,7 @@
 //! The nodes that have room for a piece of a job, in the order in which Slurm takes them.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use crate::analysis::cluster::{Footprint, Free, Load};
 use crate::analysis::ids::{NodeId, NodeSet, NodeTypeId};
@@ -190,12 +191,26 @@ impl<'a> Offers<'a> {
 
 /// Sorts offers as cons_tres chooses among them, for a job that lacks so many nodes and so much in
 /// all. Among nodes of the lowest weight it takes the smallest run of neighbours that is enough, or
-/// else the largest run. For a last node, it takes the fullest in that run.
-pub(super) fn sort_as_slurm_does(offers: &mut Vec<Offer>, nodes: u64, lacking: Free) {
+/// else the largest run. For a last node, it takes the fullest in that run. With `LLN` it takes the
+/// nodes that have the largest share of their CPUs free, and with `--spread-job` the first.
+pub(super) fn sort_as_slurm_does(
+    trial: &Trial<'_>,
+    offers: &mut Vec<Offer>,
+    nodes: u64,
+    lacking: Free,
+) {
     if offers.len() < 2 {
         return;
     }
     offers.sort_unstable_by_key(|offer| (offer.weight, offer.position));
+    if trial.needs.spreads {
+        return;
+    } else if trial.rules.least_loaded_first {
+        let share = |offer: &Offer| {
+            (offer.free.cpus() << 32) / trial.inventory.kind_of(offer.like).cpus.max(1)
+        };
+        return offers.sort_by_key(|offer| (offer.weight, Reverse(share(offer))));
+    }
     let are_neighbours = |a: &Offer, b: &Offer| {
         a.weight == b.weight && a.position.saturating_add(a.count) == b.position
     };

@@ -98,8 +98,16 @@ pub fn purchase(chosen: &[Chosen]) -> Option<(usize, u64)> {
     new.reduce(|(a, some), (b, more)| (a.max(b), some + more))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pool {
+    Real,
+    Copies,
+}
+
 pub struct Selection<'a> {
     pub offers: Offers<'a>,
+    /// If it may choose from only one.
+    pub pool: Option<Pool>,
     pub chosen: Vec<Chosen>,
 }
 
@@ -107,6 +115,7 @@ impl<'a> Selection<'a> {
     pub fn new(offers: Offers<'a>) -> Self {
         Self {
             offers,
+            pool: None,
             chosen: Vec::new(),
         }
     }
@@ -151,12 +160,15 @@ impl<'a> Selection<'a> {
         for (_, node, _) in self.taken().filter(|(slot, ..)| *slot == Slot::Real) {
             real.to_mut().remove(node);
         }
+        if self.pool == Some(Pool::Copies) {
+            real.to_mut().clear();
+        }
         (
             real,
             candidates
                 .models
                 .as_ref()
-                .filter(|_| takes_copies)
+                .filter(|_| takes_copies && self.pool != Some(Pool::Real))
                 .map(narrowed),
         )
     }
@@ -195,6 +207,7 @@ impl<'a> Selection<'a> {
                 .saturating_mul(trial.needs.cpus_per_task);
             let gres = goal.totals.gres.saturating_sub(found.gres);
             sort_as_slurm_does(
+                trial,
                 &mut first,
                 nodes,
                 Free([cpus, 0, if trial.needs.has_gpus() { gres } else { 0 }]),

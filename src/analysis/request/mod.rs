@@ -28,6 +28,8 @@ pub struct Request {
 pub struct Component {
     pub submitter: Arc<Submitter>,
     pub needs: Arc<Needs>,
+    /// See [`Needs::preferred`].
+    pub preferred: Option<Arc<Needs>>,
     /// In the order in which the scheduler tries them. See [`in_order_of_tier`].
     pub partitions: Arc<[PartitionId]>,
     pub sharing: Sharing,
@@ -70,12 +72,22 @@ impl Component {
         Self {
             submitter,
             needs: Arc::new(needs),
+            preferred: None,
             partitions: [partition].into(),
             sharing: Sharing::Default,
             minutes: None,
             waits_for_switches: false,
             stage: Stage::New,
         }
+    }
+
+    /// The same job, with what it prefers as what it needs.
+    pub fn preferring(&self) -> Option<Self> {
+        Some(Self {
+            needs: self.preferred.clone()?,
+            preferred: None,
+            ..self.clone()
+        })
     }
 }
 
@@ -93,14 +105,16 @@ impl Request {
 
     /// About how many operations on sets of nodes one evaluation takes.
     pub fn work(&self) -> u64 {
-        let work = |Component {
-                        needs, partitions, ..
-                    }: &Component| {
+        let once = |needs: &Arc<Needs>| {
             let terms = Constraint::count_terms(&needs.features) as u64;
             let ranges = (needs.required.len() + needs.excluded.len()) as u64;
             let segments = needs.nodes.checked_div(needs.segment.into()).unwrap_or(0);
             let nodes = needs.preferred_nodes.min(u16::MAX.into());
-            (1 + terms + segments + (ranges + nodes) / 8) * partitions.len() as u64
+            1 + terms + segments + (ranges + nodes) / 8
+        };
+        let work = |each: &Component| {
+            (once(&each.needs) + each.preferred.as_ref().map_or(0, once))
+                * each.partitions.len() as u64
         };
         self.components.iter().map(work).sum()
     }

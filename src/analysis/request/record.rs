@@ -58,13 +58,14 @@ impl<'a> Records<'a> {
             1 => Stage::Accepted,
             _ => Stage::InSeveralPartitions,
         };
+        let needs = Arc::clone(match stage {
+            Stage::InSeveralPartitions => (self.without_defaults.entry(job.links.shape))
+                .or_insert_with(|| without_defaults(needs, self.inventory)),
+            _ => needs,
+        });
         Some(Component {
             partitions: Arc::clone(partitions),
-            needs: Arc::clone(match stage {
-                Stage::InSeveralPartitions => (self.without_defaults.entry(job.links.shape))
-                    .or_insert_with(|| without_defaults(needs, self.inventory)),
-                _ => needs,
-            }),
+            preferred: needs.preferred(),
             submitter: self.submitter(job),
             sharing: job.sharing,
             minutes: job.time_limit,
@@ -73,6 +74,7 @@ impl<'a> Records<'a> {
                 && !self
                     .view
                     .has_passed(job.times.eligible + i64::from(needs.switch_wait)),
+            needs,
             stage,
         })
     }

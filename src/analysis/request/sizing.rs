@@ -79,12 +79,15 @@ impl<'a> Sizing<'a> {
                 per_job.saturating_mul(gres).div_ceil(all_gres)
             }),
             threads_per_core: needs.threads_per_core,
+            tasks_per_socket: needs.tasks_per_socket.into(),
+            set_aside: needs.set_aside,
             tasks_per_core: needs.tasks_per_core,
             sockets: needs.sockets,
-            whole_node: matches!(self.sharing, Sharing::Exclusive | Sharing::Topology),
+            whole_node: self.sharing == Sharing::Exclusive,
             oversubscribe: self.sharing == Sharing::Oversubscribe,
             exclusive_user: self.sharing == Sharing::User,
-            exclusive_label: self.sharing == Sharing::Mcs,
+            label: (needs.mcs_label)
+                .filter(|_| self.rules.mcs.keeps_nodes(self.sharing == Sharing::Mcs)),
             asks_to_keep_node: self.sharing == Sharing::Mcs
                 || (self.sharing == Sharing::User && !self.may_show_exclusive_user),
             ..Ask::default()

@@ -5,6 +5,7 @@ mod candidates;
 mod complete_wait;
 mod components;
 pub mod constraint;
+pub mod exclusive_topology;
 mod gpu_binding;
 mod hardware;
 mod hidden_exclusive;
@@ -37,6 +38,7 @@ pub const RULES: &[Rule] = &[
     topology::RULE,
     node_list::RULE,
     node_state::RULE,
+    exclusive_topology::RULE,
     reservations::RULE,
     complete_wait::RULE,
     jobs_ahead::RULE,

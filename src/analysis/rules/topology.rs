@@ -34,6 +34,8 @@ fn fabric<'a>(trial: &Trial<'a>) -> Option<(usize, &'a Fabric)> {
     let fabric = &trial.inventory.fabrics[at];
     let is_exempt = fabric.is_tree
         && (needs.contiguous
+            || needs.spreads
+            || trial.rules.least_loaded_first
             || (trial.scheduler.config.is_topology_optional && needs.switches == 0));
     (!is_exempt && !fabric.levels.is_empty()).then_some((at, fabric))
 }
@@ -59,9 +61,21 @@ fn suit(trial: &Trial<'_>, candidates: &mut Candidates) {
     }
 }
 
+/// Whether its nodes must be neighbours in Slurm's node table. Every other way to choose nodes, but a
+/// tree's, goes before `--contiguous`.
+pub fn wants_neighbours(trial: &Trial<'_>) -> bool {
+    let needs = trial.needs;
+    needs.contiguous
+        && is_wide(trial)
+        && !(needs.spreads || trial.rules.least_loaded_first || fabric(trial).is_some())
+}
+
+fn is_wide(trial: &Trial<'_>) -> bool {
+    trial.needs.max_nodes > 1 && !matches!(trial.horizon, Horizon::Unlimited(_))
+}
+
 fn narrow(trial: &Trial<'_>, candidates: &mut Candidates) {
-    let is_wide = trial.needs.max_nodes > 1 && !matches!(trial.horizon, Horizon::Unlimited(_));
-    let Some((at, fabric)) = fabric(trial).filter(|_| is_wide) else {
+    let Some((at, fabric)) = fabric(trial).filter(|_| is_wide(trial)) else {
         return;
     };
     candidates.spread = Some(if fabric.is_tree {
@@ -88,11 +102,11 @@ fn narrow(trial: &Trial<'_>, candidates: &mut Candidates) {
     });
 }
 
-/// We do not model rings, tori and `--contiguous`, and Slurm shows `--segment` only from 25.05. For
+/// We do not model rings and tori, and Slurm shows `--segment` only from 25.05. For
 /// `--switches` it takes the nodes of the lowest weight first, though others would lie closer.
 fn doubts(trial: &Trial<'_>, grants: &[Grant]) -> bool {
     let is_unknown =
         (trial.rules.fabric).is_some_and(|at| trial.inventory.fabrics[at].levels.is_empty());
-    (is_unknown || trial.needs.contiguous || trial.component.waits_for_switches)
+    (is_unknown || trial.component.waits_for_switches)
         && grants.iter().map(|grant| grant.nodes).sum::<u64>() > 1
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 pub use self::needs::Needs;
 use crate::model::license;
+use crate::model::mcs::Label;
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::parse::{gres, text, tres};
 use crate::model::resource::{self, Amounts, Resource, ResourceId, ResourceTable};
@@ -32,6 +33,7 @@ pub struct Request<'a> {
     pub gres_per_task: &'a [u8],
     pub cpus_per_gres: &'a [u8],
     pub memory_per_gres: &'a [u8],
+    pub prefer: &'a [u8],
     /// The first and the last place of each range in Slurm's node table.
     pub required_nodes: &'a [i32],
     pub excluded_nodes: &'a [i32],
@@ -46,6 +48,7 @@ pub struct Sizes {
     pub tasks: u32,
     pub tasks_given: bool,
     pub tasks_per_node: u16,
+    pub tasks_per_socket: u16,
     pub tasks_per_core: u16,
     pub tasks_per_gpu: u16,
     pub cpus_per_task: u16,
@@ -66,6 +69,17 @@ pub struct Sizes {
     /// `--gres-flags=enforce-binding`
     pub binds_gres: bool,
     pub contiguous: bool,
+    /// `--spread-job`
+    pub spreads: bool,
+    pub set_aside: SetAside,
+    pub mcs_label: Option<Label>,
+}
+
+/// What `--core-spec` or `--thread-spec` leaves to the system on each of a job's nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SetAside {
+    pub cores: u16,
+    pub threads: u16,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -127,7 +141,7 @@ impl Shape {
         };
         if let Some(request) = &record.request {
             let mut needs = Needs::new(request, tres, table, errors);
-            needs.read_constraint(&shape.features, errors);
+            needs.read_constraints(&shape.features, &text::lossy(request.prefer), errors);
             needs.read_licenses(&licenses, errors);
             needs.reservation.clone_from(&shape.reservation);
             // For `DefMemPerCPU=0` Slurm shows all of a node's memory, and gives the job none.

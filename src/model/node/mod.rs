@@ -15,6 +15,7 @@ use self::gres_use::place_of;
 pub use self::gres_use::{SharedGpus, UseRecord};
 pub use self::hardware::{Hardware, HardwareRecord};
 use crate::model::job::table::Jobs;
+use crate::model::mcs::Label;
 use crate::model::node::state::{Health, NodeState};
 use crate::model::resource::{
     self, Amounts, KnownModels, Resource, ResourceId, ResourceTable, Tally,
@@ -40,8 +41,8 @@ pub struct Node {
     pub version: String,
     /// The user for whom it is kept, by `ExclusiveUser` or `--exclusive=user`.
     pub owner: Option<u32>,
-    /// Whether it is kept for the jobs of one MCS label.
-    pub has_mcs_label: bool,
+    /// The one for whose jobs it is kept.
+    pub mcs_label: Option<Label>,
     pub load: Option<f64>,
     pub os_free_memory: Option<u64>,
     pub weight: u64,

@@ -5,6 +5,7 @@ use slurm_sys as sys;
 use super::partitions::{allocation_unit, job_defaults};
 use crate::model::billing::BillingRule;
 use crate::model::config::{Config, FairShareAlgorithm, PartitionLimits, PreemptMode, Preemption};
+use crate::model::mcs::Mcs;
 use crate::model::parse::text;
 use crate::model::partition::AllocationUnit;
 use crate::model::privacy::PrivateData;
@@ -63,6 +64,11 @@ impl Client {
                 false => allocation_unit(config.select_type_param),
             },
             one_task_per_core: has(config.select_type_param, sys::SELECT_ONE_TASK_PER_CORE),
+            least_loaded_first: has(config.select_type_param, sys::SELECT_LLN),
+            mcs: Mcs::new(
+                &label!(config.mcs_plugin),
+                &label!(config.mcs_plugin_params),
+            ),
             job_defaults: job_defaults(config.def_mem_per_cpu, config.max_mem_per_cpu, &per_gpu),
             preemption: preemption(config),
             gang_scheduling: has(config.preempt_mode, sys::PREEMPT_MODE_GANG),
@@ -108,6 +114,7 @@ impl Client {
                 .map_or(DEFAULT_MAX_SWITCH_WAIT, i64::from),
             complete_wait: config.complete_wait.into(),
             reduces_completing_fragmentation: scheduler("reduce_completing_frag").is_some(),
+            validates_preferences: scheduler("ignore_prefer_validation").is_none(),
             backfills: bytes!(config.schedtype).ends_with(b"backfill"),
             job_submit_plugins: text::lossy(bytes!(config.job_submit_plugins))
                 .split_terminator(',')

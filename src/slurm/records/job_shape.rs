@@ -3,7 +3,8 @@
 use slurm_sys as sys;
 
 use super::jobs::Record;
-use crate::model::job::shape::{Memory, Request, ShapeRecord, Sizes};
+use crate::model::job::shape::{Memory, Request, SetAside, ShapeRecord, Sizes};
+use crate::model::mcs::Label;
 use crate::slurm::ffi::release;
 use crate::slurm::ffi::reply::{NO_BYTES, has, known};
 
@@ -29,6 +30,7 @@ pub fn shape(record: Record<'_>, ran: bool) -> ShapeRecord<'_> {
             gres_per_task: bytes!(record.tres_per_task),
             cpus_per_gres: bytes!(record.cpus_per_tres),
             memory_per_gres: bytes!(record.mem_per_tres),
+            prefer: bytes!(record.prefer),
             // SAFETY: both are fields of the record, which Slurm ends with -1.
             required_nodes: unsafe { places(record, record.req_node_inx) },
             // SAFETY: as above.
@@ -58,6 +60,7 @@ fn sizes(record: Record<'_>) -> Sizes {
         tasks: count(record.num_tasks),
         tasks_given: has(record.bitflags, sys::JOB_NTASKS_SET),
         tasks_per_node: small(record.ntasks_per_node),
+        tasks_per_socket: small(record.ntasks_per_socket),
         tasks_per_core: small(record.ntasks_per_core),
         tasks_per_gpu: small(record.ntasks_per_tres),
         cpus_per_task: small(record.cpus_per_task),
@@ -74,6 +77,15 @@ fn sizes(record: Record<'_>) -> Sizes {
         segment: small(release::segment_size(record)),
         binds_gres: has(record.bitflags, sys::GRES_ENFORCE_BIND),
         contiguous: record.contiguous == 1,
+        spreads: has(record.bitflags, sys::SPREAD_JOB),
+        set_aside: match small(record.core_spec) {
+            field if has(field, sys::CORE_SPEC_THREAD) => SetAside {
+                cores: 0,
+                threads: field & !(sys::CORE_SPEC_THREAD as u16),
+            },
+            cores => SetAside { cores, threads: 0 },
+        },
+        mcs_label: Label::new(bytes!(record.mcs_label)),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use slurm_sys as sys;
 
+use crate::model::mcs::Label;
 use crate::model::node::state::{BaseState, NodeState};
 use crate::model::node::{HardwareRecord, Node, Nodes, NodesBuilder, UseRecord};
 use crate::model::parse::text;
@@ -89,7 +90,7 @@ fn node(record: Borrowed<'_, sys::node_info_t>) -> Node {
             .filter(|&watts| watts > 0),
         version: label!(record.version),
         owner: known(record.owner).map(|_| record.owner),
-        has_mcs_label: !bytes!(record.mcs_label).is_empty(),
+        mcs_label: Label::new(bytes!(record.mcs_label)),
         last_busy: Some(record.last_busy).filter(|&time| time > 0),
         load: load.map(|hundredths| hundredths as f64 / 100.0),
         os_free_memory,

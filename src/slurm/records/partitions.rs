@@ -74,6 +74,8 @@ fn partition(record: Record<'_>) -> Partition {
             )
         }),
         exclusive_user: has(record.flags, sys::PART_FLAG_EXCLUSIVE_USER),
+        exclusive_topology: has(record.flags, sys::PART_FLAG_EXCLUSIVE_TOPO),
+        least_loaded_first: has(record.flags, sys::PART_FLAG_LLN),
         priority_tier: record.priority_tier,
         has_grace_time: known(record.grace_time).is_some_and(|seconds| seconds > 0),
         preempt_mode: known(record.preempt_mode)

@@ -186,9 +186,7 @@ fn unmodelled(scene: &Scene<'_>, parsed: &Parsed, verdict: &str) -> Vec<String> 
 fn unheeded(options: &Options) -> impl Iterator<Item = &'static str> {
     let has_sizes = (options.nodes.as_ref()).is_some_and(|nodes| !nodes.sizes.is_empty());
     let with_fields = [
-        ("prefer", options.prefer.is_some()),
         ("cores-per-socket", options.cores_per_socket.is_some()),
-        ("ntasks-per-socket", options.ntasks_per_socket.is_some()),
         ("nodes as a list of sizes", has_sizes),
     ];
     let given = with_fields.into_iter().filter(|(_, is_given)| *is_given);

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use slurm_lab::Cluster;
+use slurm_lab::{Cluster, eventually};
 
 use crate::expect::settles;
 use crate::exporter;
@@ -37,7 +37,11 @@ fn what_is_typed_is_bounded_under_a_memory_cap() {
         for _ in 0..12 {
             scope.spawn(|| {
                 for (route, status) in &requests {
-                    assert_eq!(exporter.get(route).status, *status, "{route}");
+                    // On a busy machine the exporter may ask a reader to come back.
+                    let answered = eventually("a turn among the readers", || {
+                        Some(exporter.get(route).status).filter(|&status| status != 503)
+                    });
+                    assert_eq!(answered, *status, "{route}");
                 }
             });
         }

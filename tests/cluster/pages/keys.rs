@@ -97,7 +97,7 @@ fn the_jsons_keys_are_the_released_ones() {
         "partitions/main",
         "users/mail",
         "accounts/lab",
-        "try?user=mail&args=-c2+--prefer%3Da",
+        "try?user=mail&args=-c2+--wckey%3Da",
         "try?args=-c99",
         "try?user=root",
         "jobs",

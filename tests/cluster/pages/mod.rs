@@ -2,7 +2,7 @@
 
 mod browser;
 mod causes;
-mod dry_run;
+pub mod dry_run;
 mod floods;
 mod keys;
 mod large_cluster;

@@ -119,7 +119,7 @@ pub fn survey(
             .map(|step| &step.obstacle);
         let own = [
             cluster.asleep.contains(node).then_some(PoweredDown),
-            cluster.loads[node].is_kept.then_some(Reserved),
+            cluster.loads[node].is_kept().then_some(Reserved),
         ];
         let states = obstacles
             .filter(|obstacle| !is_going_to_sleep(obstacle))

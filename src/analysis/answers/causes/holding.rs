@@ -9,9 +9,6 @@ use crate::analysis::rules::limits::{AppliedLimit, Breach, NamedLimit};
 use crate::analysis::verdict::{Horizon, Obstacle};
 use crate::model::job::reason::Reason;
 
-/// On how many of the largest types of nodes a job is tried, to find where a limit stops it.
-pub const LARGEST_TYPES: usize = 4;
-
 pub struct HeldBy {
     pub limit: Arc<AppliedLimit>,
     /// `None` if we go by Slurm's reason alone, because by our count the job is within the limit.
@@ -64,17 +61,7 @@ pub(super) fn breaches(scheduler: &Scheduler<'_>, request: &Request) -> Vec<Brea
     };
     let largest = scheduler
         .trials(&request.components[0], Horizon::Repaired, &[])
-        .flat_map(|trial| {
-            Vec::from_iter(
-                trial
-                    .candidates()
-                    .eligible()
-                    .types()
-                    .rev()
-                    .take(LARGEST_TYPES),
-            )
-        });
+        .flat_map(|trial| trial.on_largest_types());
     let horizons = [Horizon::Unlimited(None), Horizon::Now].into_iter();
-    let mut horizons = horizons.chain(largest.map(|node_type| Horizon::Unlimited(Some(node_type))));
-    horizons.find_map(at).unwrap_or_default()
+    horizons.chain(largest).find_map(at).unwrap_or_default()
 }

@@ -10,7 +10,7 @@ mod walk;
 
 use std::sync::Arc;
 
-pub use self::holding::{HeldBy, LARGEST_TYPES, held_by};
+pub use self::holding::{HeldBy, held_by};
 pub use self::outlook::cause_on_nodes;
 use crate::analysis::ids::{JobIndex, RequestId};
 use crate::analysis::queue::Order;

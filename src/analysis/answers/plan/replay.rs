@@ -55,6 +55,8 @@ pub struct Replayer<'a> {
     /// The runs that are no demand, but would take added nodes from the demand.
     intruding: HashSet<usize>,
     evaluations: usize,
+    /// What nearly holds cannot be told from what is too little, so the search ends with such a plan.
+    has_given_up: bool,
 }
 
 #[derive(Default)]
@@ -128,6 +130,7 @@ impl<'a> Replayer<'a> {
             kept,
             intruding: HashSet::default(),
             evaluations: 0,
+            has_given_up: false,
         })
     }
 
@@ -136,7 +139,7 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn can_go_on(&self) -> bool {
-        self.evaluations + self.runs.len() <= MOST_EVALUATIONS
+        !self.has_given_up && self.evaluations + self.runs.len() <= MOST_EVALUATIONS
     }
 
     /// Adds to `copies` until a replay needs no more. See [`rank`] for `in_whole_nodes`.
@@ -184,8 +187,7 @@ impl<'a> Replayer<'a> {
                 break;
             }
         }
-        // What nearly holds cannot be told from what is too little, so the search ends here.
-        self.evaluations += if holds { 0 } else { MOST_EVALUATIONS };
+        self.has_given_up = !holds;
         best
     }
 
@@ -280,14 +282,20 @@ impl<'a> Replayer<'a> {
             {
                 growth.get_or_insert_with(|| (self.scheduler.usage.added.copies.clone(), left, 0));
             }
-            // The next task of a job that gives totals takes the fragments that this one leaves.
-            let needs = &run.request.components[0].needs;
-            let takes_fragments = needs.max_nodes > needs.nodes && self.can_go_on();
+            // The next task of a job that gives totals takes the fragments that this one leaves. With
+            // `LLN` it takes another node, which matters to the jobs behind it.
+            let (needs, partitions) = (
+                &run.request.components[0].needs,
+                &self.scheduler.cluster.inventory.partitions,
+            );
+            let moves_on = partitions[placement.allocations[0].partition].least_loaded_first
+                && !self.has_one_run();
+            let goes_singly = (needs.max_nodes > needs.nodes || moves_on) && self.can_go_on();
             left -= self.scheduler.start(
                 &run.request,
                 &placement,
                 horizon,
-                if takes_fragments { 1 } else { left },
+                if goes_singly { 1 } else { left },
             );
             if let Some((before, left_before, steps)) = &mut growth {
                 *steps += 1;

@@ -21,9 +21,8 @@ type Size = (u64, u64);
 
 const NODE: Size = (8, 16);
 
-/// The shortfall and the plan, given what is in use on each node, and the size and the tasks of
-/// each job.
-fn answers(used: &[Size], asked: &[(Size, u32)]) -> (u64, u64) {
+/// From what is in use on each node, and the size and the tasks of each job.
+fn snapshot(used: &[Size], asked: &[(Size, u32)]) -> Snapshot {
     let working = NodeState {
         base: BaseState::Mixed,
         ..NodeState::default()
@@ -65,7 +64,7 @@ fn answers(used: &[Size], asked: &[(Size, u32)]) -> (u64, u64) {
         nodes: vec![(0, used.len() - 1)],
         ..Partition::default()
     };
-    let analysis = Analysis::default().followed_by(Snapshot {
+    Snapshot {
         config: Some(Arc::new(Config {
             memory_is_consumable: true,
             backfills: true,
@@ -75,13 +74,22 @@ fn answers(used: &[Size], asked: &[(Size, u32)]) -> (u64, u64) {
         jobs: Some(Arc::new(jobs)),
         partitions: Some(Arc::new(vec![partition])),
         ..Snapshot::default()
-    });
+    }
+}
+
+fn planned(analysis: &Analysis) -> u64 {
+    let plan = analysis.view().derived::<Plan>().unwrap();
+    plan.additions.iter().map(|row| row.nodes).sum()
+}
+
+/// The shortfall and the plan.
+fn answers(used: &[Size], asked: &[(Size, u32)]) -> (u64, u64) {
+    let analysis = Analysis::default().followed_by(snapshot(used, asked));
     let view = analysis.view();
-    let plan = view.derived::<Plan>().unwrap();
     let shortfall = view.derived::<Shortfall>().unwrap().classes[0]
         .nodes
         .unwrap();
-    (shortfall, plan.additions.iter().map(|row| row.nodes).sum())
+    (shortfall, planned(&analysis))
 }
 
 fn can_pack(free: &mut [Size], tasks: &[Size]) -> bool {
@@ -129,6 +137,25 @@ proptest! {
             prop_assert_eq!((shortfall, plan), (fewest, fewest));
         }
     }
+}
+
+#[test]
+fn only_the_plan_for_a_long_queue_outlasts_a_change_and_only_for_a_while() {
+    // How many jobs each refresh's plan lags behind, while one arrives before each.
+    let lags = |jobs: usize, seconds: i64| {
+        let (first, mut analysis) = (snapshot(&[NODE], &[]), Analysis::default());
+        [0, 1, 2, 3, 4].map(|refresh| {
+            analysis = analysis.followed_by(Snapshot {
+                time: refresh as i64 * seconds,
+                jobs: snapshot(&[NODE], &vec![(NODE, 1); jobs + refresh]).jobs,
+                ..first.clone()
+            });
+            (jobs + refresh) as u64 - planned(&analysis)
+        })
+    };
+    assert_eq!(lags(10, 1), [0; 5]);
+    assert_eq!(lags(5001, 1), [0, 1, 2, 3, 0]);
+    assert_eq!(lags(5001, 30), [0, 1, 0, 1, 0]);
 }
 
 #[test]

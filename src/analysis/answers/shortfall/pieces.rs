@@ -117,19 +117,10 @@ impl Pieces {
     ) {
         let (inventory, rules, mut least) = (trial.inventory, trial.rules, trial.least_free());
         // A job that no new node can serve counts in the classes of the nodes that it is confined to.
-        let confined = candidates.models.is_none().then(|| {
-            let horizon = Horizon::Unlimited(None);
-            Trial::new(
-                trial.scheduler,
-                trial.component,
-                rules.id,
-                None,
-                horizon,
-                &[],
-            )
-            .candidates()
-            .nodes
-        });
+        let confined = candidates
+            .models
+            .is_none()
+            .then(|| trial.at(Horizon::Unlimited(None)).candidates().nodes);
         let mut last_kind = None;
         for each in candidates.eligible().types().map(|id| &inventory.types[id]) {
             let is_among =

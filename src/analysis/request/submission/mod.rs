@@ -16,6 +16,7 @@ use super::{Component, Request, Stage, Submitter, in_order_of_tier};
 use crate::analysis::cluster::{Accounts, Inventory};
 use crate::analysis::evaluate::Scheduler;
 use crate::analysis::ids::{AssociationId, PartitionId, QosId};
+use crate::analysis::trial::Trial;
 use crate::analysis::verdict::Horizon;
 use crate::model::accounting::Association;
 use crate::model::job::Sharing;
@@ -109,7 +110,7 @@ impl<'a> Submissions<'a> {
         if let Some(own) = reservation.filter(|own| !self.admits(own, &submitter)) {
             return Err(Rejection::Reservation(own.name.clone()));
         }
-        let needs = self.needs(options, &partitions)?;
+        let needs = self.needs(options, &partitions, &submitter.account)?;
         let minutes = (options.time.map(minutes))
             .or(self.inventory.partitions[partitions[0]].record.default_time);
         if (needs.min_minutes.zip(minutes)).is_some_and(|(least, most)| least > most) {
@@ -130,6 +131,7 @@ impl<'a> Submissions<'a> {
             },
             minutes,
             waits_for_switches: needs.switches > 0 && needs.switch_wait > 0,
+            preferred: needs.preferred(),
             needs: Arc::new(needs),
             stage: self.stage,
         };
@@ -138,7 +140,25 @@ impl<'a> Submissions<'a> {
             let trials = self.scheduler.trials(&component, Horizon::Now, &[]);
             component.minutes = trials.filter_map(|trial| trial.max_wall()).min();
         }
+        self.check_preference(&component)?;
         Ok(component)
+    }
+
+    fn check_preference(&self, component: &Component) -> Result<(), Rejection> {
+        let is_checked = self.scheduler.config.validates_preferences;
+        let Some(preferring) = component.preferring().filter(|_| is_checked) else {
+            return Ok(());
+        };
+        let mut trials = self.scheduler.trials(&preferring, Horizon::Repaired, &[]);
+        let has_nodes = |trial: Trial<'_>| {
+            trial.rules.hides_nodes || !trial.candidates().eligible().nodes.is_empty()
+        };
+        match trials.any(has_nodes) {
+            true => Ok(()),
+            false => Err(Rejection::Inconsistent(
+                "no node that has what --prefer asks for could run it",
+            )),
+        }
     }
 
     fn reservation(&self, options: &Options) -> Result<Option<&'a Reservation>, Rejection> {

@@ -8,7 +8,7 @@ use crate::analysis::ids::PartitionId;
 use crate::model::config::PartitionLimits;
 use crate::model::job::shape::{Memory, Needs, Request, Shape, ShapeRecord, Sizes};
 use crate::model::parse::constraint::FeatureSets;
-use crate::model::parse::sbatch::{Gres, GresFlag, Options};
+use crate::model::parse::sbatch::{Exclusive, Gres, GresFlag, Options};
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::resource::ResourceTable;
 
@@ -25,6 +25,7 @@ impl Submissions<'_> {
         &self,
         options: &Options,
         partitions: &[PartitionId],
+        account: &str,
     ) -> Result<Needs, Rejection> {
         let (o, config) = (options, self.scheduler.config);
         let (required, excluded) = (
@@ -64,11 +65,14 @@ impl Submissions<'_> {
             (_, Some(mib @ 1..)) => Memory::PerCpu(mib),
             _ => Memory::All,
         };
+        // No user has a name with a space.
+        let user = self.person.map_or("ordinary user", |person| &person.name);
         let sizes = Sizes {
             max_nodes: counts.max_nodes.unwrap_or(0) as u32,
             tasks: u32::try_from(tasks).unwrap_or(u32::MAX),
             tasks_given: counts.tasks.is_some(),
             tasks_per_node: small(counts.tasks_per_node.unwrap_or(0)),
+            tasks_per_socket: given(o.ntasks_per_socket),
             tasks_per_core: given(o.ntasks_per_core),
             tasks_per_gpu: given(o.ntasks_per_gpu),
             cpus_per_task: small(cpus_per_task.into()),
@@ -89,6 +93,10 @@ impl Submissions<'_> {
             segment: given(o.segment),
             binds_gres: o.gres_flags.contains(&GresFlag::EnforceBinding),
             contiguous: o.contiguous,
+            mcs_label: config
+                .mcs
+                .label(o.exclusive == Some(Exclusive::Mcs), user, account),
+            ..Sizes::default()
         };
         let cpus = match o.overcommit {
             true => nodes,
@@ -98,8 +106,9 @@ impl Submissions<'_> {
         let lists = [&o.gpus, &per_node, &o.gpus_per_socket, &o.gpus_per_task].map(|all| list(all));
         let for_each_gpu = [o.cpus_per_gpu.map(u64::from), o.mem_per_gpu]
             .map(|amount| amount.map_or_else(String::new, |amount| format!("gpu:{amount}")));
-        let [licenses, features, reservation] = [&o.licenses, &o.constraint, &o.reservation]
-            .map(|text| text.as_deref().unwrap_or_default().as_bytes());
+        let [licenses, features, prefer, reservation] =
+            [&o.licenses, &o.constraint, &o.prefer, &o.reservation]
+                .map(|text| text.as_deref().unwrap_or_default().as_bytes());
         let record = ShapeRecord {
             tres: tres.as_bytes(),
             gres: b"",
@@ -113,6 +122,7 @@ impl Submissions<'_> {
                 gres_per_task: lists[3].as_bytes(),
                 cpus_per_gres: for_each_gpu[0].as_bytes(),
                 memory_per_gres: for_each_gpu[1].as_bytes(),
+                prefer,
                 required_nodes: &required,
                 excluded_nodes: &excluded,
                 sizes,

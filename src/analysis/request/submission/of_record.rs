@@ -43,6 +43,7 @@ pub fn options_of(
         }),
         ntasks: given(needs.tasks).filter(|_| has_own_task_count(needs, max > 0)),
         ntasks_per_node: given(needs.tasks_per_node),
+        ntasks_per_socket: given(needs.tasks_per_socket.into()),
         ntasks_per_core: given(needs.tasks_per_core),
         sockets_per_node: given(needs.sockets),
         threads_per_core: given(needs.threads_per_core),
@@ -73,6 +74,7 @@ pub fn options_of(
         }),
         gres_flags: Vec::from_iter(needs.binds_gres.then_some(GresFlag::EnforceBinding)),
         constraint: text(&needs.features),
+        prefer: needs.prefer.as_deref().map(str::to_owned),
         nodelist: text(&host_list(&needs.required)),
         exclude: text(&host_list(&needs.excluded)),
         exclusive: match component.sharing {

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use super::{Memory, Request, collect};
+use super::{Memory, Request, SetAside, collect};
 use crate::model::license;
+use crate::model::mcs::Label;
 use crate::model::node::NodeRanges;
 use crate::model::parse::constraint::Constraint;
 use crate::model::parse::tres::Tres;
@@ -22,6 +23,7 @@ pub struct Needs {
     pub preferred_nodes: u64,
     pub tasks: u64,
     pub tasks_per_node: u64,
+    pub tasks_per_socket: u16,
     pub tasks_per_core: u64,
     /// 0 with `--overcommit`.
     pub cpus_per_task: u64,
@@ -49,6 +51,8 @@ pub struct Needs {
     pub excluded: NodeRanges,
     /// The `--constraint`, as typed.
     pub features: Arc<str>,
+    /// `--prefer`, as typed.
+    pub prefer: Option<Arc<str>>,
     pub reservation: String,
     pub licenses: Vec<(Resource, u64)>,
     /// Whether any one of `licenses` will do, as in `a|b`.
@@ -60,6 +64,10 @@ pub struct Needs {
     /// `--gres-flags=enforce-binding`
     pub binds_gres: bool,
     pub contiguous: bool,
+    /// `--spread-job`
+    pub spreads: bool,
+    pub set_aside: SetAside,
+    pub mcs_label: Option<Label>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -101,6 +109,7 @@ impl Needs {
         let memory_per_gpu = per_gpu(request.memory_per_gres, errors);
         let mut needs = Self {
             tasks_per_node: sizes.tasks_per_node.into(),
+            tasks_per_socket: sizes.tasks_per_socket,
             tasks_per_core: sizes.tasks_per_core.into(),
             cpus_per_task: sizes.cpus_per_task.max(1).into(),
             cpus_given: sizes.cpus_given,
@@ -120,6 +129,9 @@ impl Needs {
             segment: sizes.segment,
             binds_gres: sizes.binds_gres,
             contiguous: sizes.contiguous,
+            spreads: sizes.spreads,
+            set_aside: sizes.set_aside,
+            mcs_label: sizes.mcs_label,
             ..Self::default()
         };
         needs.count_nodes_and_tasks(request, tres);
@@ -197,11 +209,29 @@ impl Needs {
         self.gres.iter().map(|gres| gres.per_job).max().unwrap_or(0)
     }
 
-    pub(super) fn read_constraint(&mut self, text: &Arc<str>, errors: &mut ParseErrors) {
-        if !text.is_empty() {
+    pub(super) fn read_constraints(
+        &mut self,
+        features: &Arc<str>,
+        prefer: &str,
+        errors: &mut ParseErrors,
+    ) {
+        for text in [features, prefer]
+            .into_iter()
+            .filter(|text| !text.is_empty())
+        {
             errors.note(Constraint::parse(text));
         }
-        self.features = Arc::clone(text);
+        self.features = Arc::clone(features);
+        self.prefer = (!prefer.is_empty()).then(|| prefer.into());
+    }
+
+    /// What Slurm tries first: the same, with `--prefer` in the place of `--constraint`.
+    pub fn preferred(&self) -> Option<Arc<Self>> {
+        Some(Arc::new(Self {
+            features: self.prefer.clone()?,
+            prefer: None,
+            ..self.clone()
+        }))
     }
 
     /// The shape notes what cannot be read of the first alternative.

@@ -61,6 +61,7 @@ impl Teller<'_> {
                 });
             }
             Obstacle::Busy(None) => "Not kept for another user",
+            Obstacle::LeafInUse => "In a switch or block without jobs",
             Obstacle::Excluded => "Not excluded by --exclude",
             Obstacle::NotNamed => "Named by --nodelist",
             Obstacle::OutsideReservation => "In its reservation",

@@ -217,6 +217,9 @@ impl Teller<'_> {
                 "it asks for at most {} (--switches), and there is then {figures}",
                 switches(most)
             ),
+            Within::Run => format!(
+                "its nodes must be neighbours (--contiguous), and in the best run of them there is {figures}"
+            ),
             Within::Blocks => format!(
                 "its nodes must lie in as few blocks of the topology as their sizes allow, and there is then {figures}"
             ),
@@ -256,7 +259,15 @@ impl Teller<'_> {
                 None,
             ),
             Obstacle::Busy(None) => (
-                format!("Slurm keeps {hosts} for the jobs of one user."),
+                format!("Slurm keeps {hosts} for the jobs of one user or group."),
+                None,
+            ),
+            Obstacle::LeafInUse if !with_room.is_empty() => (
+                format!(
+                    "It wants whole switches or blocks, and {} {} in one that another job uses.",
+                    self.hosts(&with_room),
+                    words::is_or_are(with_room.len())
+                ),
                 None,
             ),
             Obstacle::Reserved { reservation, .. } if !step.removed.is_empty() => {

@@ -1,6 +1,8 @@
 //! Set-ups of real sites. Each test reads the answers, and then makes the scheduler show the truth.
 
 mod access;
+mod choice;
+mod exclusion;
 mod jobs_ahead;
 mod limits;
 mod maintenance;

@@ -226,10 +226,12 @@ impl Job {
         match self.dice.one_of(&[
             (Rule::JobNodelist, 6),
             (Rule::JobExclude, 6),
+            (Rule::JobPrefer, only_if(!kind.features.is_empty(), 5)),
             (Rule::JobConstraint, only_if(!kind.features.is_empty(), 25)),
         ]) {
             Some(Rule::JobNodelist) => self.add(format!("--nodelist={own}")),
             Some(Rule::JobExclude) => self.add(format!("--exclude={any}")),
+            Some(Rule::JobPrefer) => self.add(format!("--prefer={}", kind.features[0])),
             Some(Rule::JobConstraint) => {
                 let operator = self.dice.pick(&["&", "|"]);
                 let count = self.dice.rng.usize(1..=kind.features.len());
@@ -240,6 +242,11 @@ impl Job {
         let is_spread = site.topology.is_some() && self.width > 1;
         if self.dice.draws(Rule::JobSwitches, only_if(is_spread, 20)) {
             self.add("--switches=1@600");
+        } else if self
+            .dice
+            .draws(Rule::JobContiguous, only_if(self.width > 1, 6))
+        {
+            self.add("--contiguous");
         }
     }
 }

@@ -32,6 +32,7 @@ impl Partition {
             (Rule::MaxCpusPerNode, 10, "MaxCPUsPerNode", ["3", "4"]),
             (Rule::DefaultTime, 50, "DefaultTime", ["8", "100"]),
             (Rule::MaxTime, 15, "MaxTime", ["150", "200"]),
+            (Rule::LeastLoadedNodes, 8, "LLN", ["YES"; 2]),
             (Rule::MinNodes, 2, "MinNodes", ["2"; 2]),
             (Rule::MaxNodes, 8, "MaxNodes", ["2", "4"]),
             (Rule::ExclusiveUserPartition, 7, "ExclusiveUser", ["YES"; 2]),

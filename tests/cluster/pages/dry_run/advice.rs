@@ -24,7 +24,8 @@ fn settled_job(cluster: &Cluster, exporter: &Exporter, id: JobId) -> Value {
     api(exporter, &format!("jobs/{id}")).1
 }
 
-/// Follows the option that begins with `text`, both for a dry run and for the waiting job.
+/// Follows the option that begins with `text`, both for a dry run and for the waiting job. Releases
+/// record some jobs differently, so `text` may have alternatives, with a `|` between them.
 #[track_caller]
 fn starts_it(cluster: &Cluster, exporter: &Exporter, args: &str, text: &str) {
     let mail = cluster.as_user(MAIL);
@@ -35,7 +36,9 @@ fn starts_it(cluster: &Cluster, exporter: &Exporter, args: &str, text: &str) {
             Some(id) => settled_job(cluster, exporter, id),
             None => dry_run(exporter, "mail", args),
         };
-        let at = texts(&answer).iter().position(|own| own.starts_with(text));
+        let at = texts(&answer)
+            .iter()
+            .position(|own| text.split('|').any(|text| own.starts_with(text)));
         let option = &options(&answer)[at.unwrap_or_else(|| panic!("{args}: {answer}"))];
         assert_eq!(
             follow(cluster, &mail, option, args, id),
@@ -67,7 +70,10 @@ fn a_smaller_figure_or_another_partition_starts_the_job() {
         ),
         ("-c6", "Ask for 3 CPUs, not 6."),
         ("-n6", "Ask for 3 tasks, not 6."),
-        ("-n4 --ntasks-per-node=2", "Ask for "),
+        (
+            "-n4 --ntasks-per-node=2",
+            "Ask for 2 tasks, not 4.|Ask for 1 node, not 2.",
+        ),
         ("-N2", "Ask for 1 node, not 2."),
         ("-c6", "Use partition spare."),
         ("-L solver:3", "Ask for 2 licences, not 3."),

@@ -4,7 +4,7 @@ mod advice;
 mod form;
 mod generator;
 mod random;
-mod verdicts;
+pub mod verdicts;
 
 use serde_json::Value;
 use slurm_lab::{Client, Cluster, Exporter, JobId, eventually};
@@ -13,7 +13,7 @@ use super::api;
 use crate::answers::scheduler::{cancel, has_preempted, settled_tasks, tasks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Seen {
+pub enum Seen {
     Refused,
     Started,
     Preempted,

@@ -14,7 +14,8 @@ use crate::watching;
 /// The options, the verdict, part of the explanation, and what Slurm does.
 type Case<'a> = (&'a str, &'a str, &'a str, Seen);
 
-fn check(cluster: &Cluster, exporter: &Exporter, cases: &[Case<'_>]) {
+#[track_caller]
+pub fn check(cluster: &Cluster, exporter: &Exporter, cases: &[Case<'_>]) {
     exporter.fresh();
     let answers = Vec::from_iter(cases.iter().map(|case| dry_run(exporter, "mail", case.0)));
     for (&(args, verdict, words, seen), answer) in cases.iter().zip(answers) {
