@@ -114,7 +114,8 @@ pub struct ReleaseRules {
     /// Whether `AllowAccounts` and `DenyAccounts` cover sub-accounts, and count only where
     /// associations are enforced, as from Slurm 23.02. Before that they compare bare names.
     pub account_lists_use_associations: bool,
-    /// Whether `OverSubscribe=FORCE` overwrites `--exclusive` in the record of a waiting job.
+    /// Whether `OverSubscribe=FORCE` overwrites `--exclusive` in the record of a waiting job, as it does
+    /// before Slurm 23.11.
     pub force_hides_exclusive: bool,
     /// Whether the CPUs for each GPU are also the most that a job's tasks may take on one of several
     /// nodes, as from Slurm 24.11.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use nix::unistd::User;
-use slurm_lab::{Client, Cluster, ClusterBuilder, JobId, eventually};
+use slurm_lab::{Client, Cluster, ClusterBuilder, JobId, Release, eventually};
 
 use crate::oracle::rows;
 
@@ -22,6 +22,15 @@ pub fn cluster() -> ClusterBuilder {
         "SlurmctldDebug=debug
          DebugFlags=NO_CONF_HASH,Backfill,Hetjob",
     )
+}
+
+/// For a test that needs more than backfill. Without slurmdbd, the main scheduler of Slurm 23.11 and
+/// 24.05 passes over every job.
+pub fn cluster_with_main_scheduler() -> ClusterBuilder {
+    match (Release(23, 11)..Release(24, 11)).contains(&Release::installed()) {
+        true => cluster().accounting(),
+        false => cluster(),
+    }
 }
 
 #[track_caller]

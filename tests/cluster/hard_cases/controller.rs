@@ -103,7 +103,8 @@ fn a_min_job_age_below_the_interval_is_reported() {
     });
 }
 
-#[cfg(slurm_since = "23.02")]
+/// Slurm 23.02 takes up a rate limit only when it starts.
+#[cfg(slurm_since = "23.11")]
 #[test]
 fn a_rate_limit_that_came_later_is_named_too() {
     let cluster = Cluster::start();

@@ -154,7 +154,9 @@ static SPECS: &[Spec] = &[
     other("cpu-freq"),
     other("error").letter('e'),
     other("export"),
-    other("export-file"),
+    // Slurm 23.11 alone lacks it.
+    other("export-file").before(23, 11),
+    other("export-file").since(24, 5),
     other("get-user-env").takes(Optional),
     other("gpu-bind"),
     other("gpu-freq"),

@@ -4,7 +4,7 @@ use slurm_lab::MAIL;
 
 use super::{explained, waiting};
 use crate::answers::plan::{busy, page_with_queue, takes};
-use crate::answers::scheduler::{cancel, cluster, waiting_with};
+use crate::answers::scheduler::{cancel, cluster, cluster_with_main_scheduler, waiting_with};
 use crate::expect::expect;
 use crate::pages::dry_run::Seen::{Pending, Refused, Started};
 use crate::pages::dry_run::verdicts::check;
@@ -98,11 +98,13 @@ fn what_a_job_prefers_is_tried_first_and_in_the_place_of_its_constraint() {
 
 #[test]
 fn a_job_that_prefers_a_node_takes_it_from_one_that_needs_it() {
-    let cluster = (cluster().nodes("a1 Features=a").nodes("b[1-2] Features=b"))
-        .nodes("c1 Features=c")
-        .partition("main Nodes=a1,b1,c1 Default=YES")
-        .conf("SchedulerType=sched/builtin")
-        .start();
+    let cluster = (cluster_with_main_scheduler()
+        .nodes("a1 Features=a")
+        .nodes("b[1-2] Features=b"))
+    .nodes("c1 Features=c")
+    .partition("main Nodes=a1,b1,c1 Default=YES")
+    .conf("SchedulerType=sched/builtin")
+    .start();
     cluster.allocate("-w c1 --exclusive");
     let mail = cluster.as_user(MAIL);
     let first = mail.sbatch("-C c --exclusive");

@@ -5,7 +5,7 @@ use slurm_lab::{MAIL, eventually};
 
 use super::{explained, text, waiting};
 use crate::answers::limits::accounted;
-use crate::answers::scheduler::{cancel, cluster, settle};
+use crate::answers::scheduler::{cancel, cluster, cluster_with_main_scheduler, settle};
 use crate::expect::expect;
 use crate::once;
 
@@ -31,7 +31,7 @@ fn behind_a_higher_tier() {
 
 #[test]
 fn first_in_first_out() {
-    let cluster = (cluster().nodes("g1 Gres=gpu:8"))
+    let cluster = (cluster_with_main_scheduler().nodes("g1 Gres=gpu:8"))
         .conf("SchedulerType=sched/builtin")
         .start();
     cluster.allocate("--gres=gpu:3 -t60");

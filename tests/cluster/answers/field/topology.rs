@@ -3,7 +3,9 @@
 use slurm_lab::{Cluster, ClusterBuilder};
 
 use super::{explained, waiting};
-use crate::answers::scheduler::{cancel, cluster, repair, waiting_with};
+use crate::answers::scheduler::{
+    cancel, cluster, cluster_with_main_scheduler, repair, waiting_with,
+};
 use crate::expect::expect;
 use crate::once;
 
@@ -128,10 +130,11 @@ fn a_job_lies_in_as_few_blocks_as_their_sizes_allow() {
 
 #[test]
 fn gpu_on_the_busy_socket() {
-    let cluster = (cluster().nodes("g1 Sockets=2 CoresPerSocket=4 Gres=gpu:a:1,gpu:b:1"))
-        .gres("NodeName=g1 Name=gpu Type=a File=$DEVICES/gpu0 Cores=0-3")
-        .gres("NodeName=g1 Name=gpu Type=b File=$DEVICES/gpu1 Cores=4-7")
-        .start();
+    let cluster = (cluster_with_main_scheduler()
+        .nodes("g1 Sockets=2 CoresPerSocket=4 Gres=gpu:a:1,gpu:b:1"))
+    .gres("NodeName=g1 Name=gpu Type=a File=$DEVICES/gpu0 Cores=0-3")
+    .gres("NodeName=g1 Name=gpu Type=b File=$DEVICES/gpu1 Cores=4-7")
+    .start();
     cluster.register("g1");
     cluster.allocate("-n1 -c4 -m block:block");
     cluster.allocate("-n1 --gres=gpu:b:1");

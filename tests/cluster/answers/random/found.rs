@@ -96,7 +96,7 @@ fn an_exclusive_job_where_sharing_is_forced() {
     let cluster = (builder.partition("main Nodes=n1 OverSubscribe=FORCE:2 Default=YES")).start();
     cluster.allocate("--gres=gpu:1");
     let job = cluster.as_user(MAIL).sbatch("--exclusive");
-    let phrase = match cfg!(slurm_since = "24.05") {
+    let phrase = match cfg!(slurm_since = "23.11") {
         true => "whole node",
         false => "The likely cause is an --exclusive",
     };
