@@ -69,13 +69,13 @@ pub struct Config {
     pub complete_wait: i64,
     /// `reduce_completing_frag`: a completing job holds up only the partitions of its nodes.
     pub reduces_completing_fragmentation: bool,
-    /// Whether sbatch refuses a `--prefer` that no nodes could meet, as it does by default.
-    pub validates_preferences: bool,
     /// `SchedulerType=sched/backfill`
     pub backfills: bool,
     pub job_submit_plugins: Vec<String>,
     /// `SelectTypeParameters=ENFORCE_BINDING_GRES`
     pub enforces_gres_binding: bool,
+    /// Whether sbatch refuses a `--prefer` that no nodes could meet, as it does by default.
+    pub validates_preferences: bool,
 }
 
 impl Config {
@@ -118,9 +118,9 @@ pub struct ReleaseRules {
     /// before Slurm 23.11.
     pub force_hides_exclusive: bool,
     /// Whether the CPUs for each GPU are also the most that a job's tasks may take on one of several
-    /// nodes, as from Slurm 24.11.
+    /// nodes, as from Slurm 23.11.
     pub gpus_cap_tasks: bool,
-    /// Whether `--ntasks-per-node` alone is no count of tasks for `--gpus-per-task`, as from Slurm 24.11.
+    /// Whether `--ntasks-per-node` alone is no count of tasks for `--gpus-per-task`, as from Slurm 23.02.
     pub gpus_per_task_need_a_size: bool,
     /// Whether a job without `--nodes` asks for one node, and not for its partition's `MinNodes`, as
     /// from Slurm 23.02.

@@ -134,14 +134,14 @@ fn the_settings_that_bear_on_placement_follow_a_reconfiguration() {
     has(
         "is_topology_optional: false, max_switch_wait: 300, complete_wait: 0, \
          reduces_completing_fragmentation: false, backfills: true, job_submit_plugins: [], \
-         enforces_gres_binding: false",
+         enforces_gres_binding: false, validates_preferences: true",
     );
 
     let can_bind = cfg!(slurm_since = "23.11");
     cluster.reconfigure(|config| {
         config.set(
             "TopologyParam=topooptional\nCompleteWait=7\nJobSubmitPlugins=all_partitions,require_timelimit
-             SchedulerParameters=Reduce_Completing_Frag,max_switch_wait=45",
+             SchedulerParameters=Reduce_Completing_Frag,max_switch_wait=45,ignore_prefer_validation",
         );
         if can_bind {
             config.set("SelectTypeParameters=CR_Core_Memory,ENFORCE_BINDING_GRES");
@@ -150,6 +150,7 @@ fn the_settings_that_bear_on_placement_follow_a_reconfiguration() {
     has(&format!(
         "is_topology_optional: true, max_switch_wait: 45, complete_wait: 7, \
          reduces_completing_fragmentation: true, backfills: true, \
-         job_submit_plugins: [\"all_partitions\", \"require_timelimit\"], enforces_gres_binding: {can_bind}"
+         job_submit_plugins: [\"all_partitions\", \"require_timelimit\"], enforces_gres_binding: {can_bind}, \
+         validates_preferences: false"
     ));
 }

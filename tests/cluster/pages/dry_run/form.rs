@@ -4,6 +4,7 @@ use serde_json::json;
 use slurm_lab::{Browser, Cluster, MAIL};
 
 use super::{dry_run, route};
+use crate::answers::scheduler::cluster_with_main_scheduler;
 use crate::pages::browser::{PHONE, is_sound, screenshot, shows};
 use crate::pages::{api, includes, job};
 use crate::watching;
@@ -108,7 +109,7 @@ fn it_tells_nothing_that_is_private() {
 
 #[test]
 fn the_form_works_on_a_phone() {
-    let cluster = Cluster::builder()
+    let cluster = cluster_with_main_scheduler()
         .nodes("g[1-3] Gres=gpu:4")
         .nodes("n1")
         .start();

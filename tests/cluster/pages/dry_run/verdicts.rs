@@ -40,10 +40,10 @@ fn counts_of_nodes_and_tasks_that_newer_releases_refuse() {
     let cases = [
         ("-c2", "starts", "room", Started),
         refused_since("-n1", Release(26, 5)),
-        refused_since("-p gpu -n12 --gres=gpu:1", Release(24, 11)),
+        refused_since("-p gpu -n12 --gres=gpu:1", Release(23, 11)),
         refused_since(
             "-p gpu --ntasks-per-node=1 --gpus-per-task=1",
-            Release(24, 11),
+            Release(23, 2),
         ),
     ];
     check(&cluster, &exporter, &cases);
