@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use slurm_lab::{Cluster, Exporter, Page, Release, eventually};
 
 use crate::expect::{expect, settles, sum};
-use crate::{add_records, exporter, watching};
+use crate::{BINARY, add_records, exporter, watching};
 
 /// An exporter whose standard streams are the test's to choose.
 struct Spawned(Child);
@@ -154,7 +154,7 @@ fn an_empty_variable_is_as_if_unset() {
     let cluster = Cluster::start();
     let command = slurm_exporter::cli::command();
     let variables = || command.get_arguments().filter_map(clap::Arg::get_env);
-    let plain = exporter(&cluster).once();
+    let plain = Exporter::builder(BINARY, &cluster).once();
     for blank in ["", " \r"] {
         let builder =
             variables().fold(exporter(&cluster), |builder, name| builder.env(name, blank));

@@ -53,6 +53,20 @@ fn counts_of_nodes_and_tasks_that_newer_releases_refuse() {
 }
 
 #[test]
+fn one_partition_that_shuts_a_user_out_refuses_the_job_only_in_the_oldest_release() {
+    let cluster = (scheduler::cluster().nodes("n1"))
+        .partition("main Nodes=n1 Default=YES")
+        .partition("staff Nodes=n1 AllowGroups=daemon")
+        .conf("EnforcePartLimits=ANY")
+        .start();
+    let case = match Release::installed() >= Release(23, 2) {
+        true => ("-p main,staff", "starts", "room", Started),
+        false => ("-p main,staff", "never", "groups", Refused),
+    };
+    check(&cluster, &watching(&cluster), &[case]);
+}
+
+#[test]
 fn verdicts_on_nodes_partitions_and_malformed_requests() {
     let cluster = (scheduler::cluster().nodes("n[1-2] Features=ib"))
         .nodes("g1 Gres=gpu:a100:4")
