@@ -18,6 +18,12 @@ fn of_the_cluster(page: &Page) -> Vec<&str> {
     page.text().lines().filter(|line| !is_own(line)).collect()
 }
 
+/// The two schedulers of Slurm 25.05 can give a job two reasons by turns, for as long as it waits.
+fn records(page: &Page) -> Vec<&str> {
+    let is_record = |line: &&str| line.starts_with("slurm_job_info{");
+    page.text().lines().filter(is_record).collect()
+}
+
 /// Slurm may refuse it, as when a job has just ended.
 fn change(cluster: &Cluster, rng: &mut Rng, step: usize) {
     let jobs = cluster.run("squeue", "-h -o%A");
@@ -76,10 +82,12 @@ fn the_daemons_page_equals_a_fresh_one_after_every_change_and_as_time_passes() {
                     true => daemon.scrape(),
                     false => exporter(&cluster).args(FLAGS).once(),
                 });
-                (of_the_cluster(&before) == of_the_cluster(&after)).then_some((kept, after))
+                let is_calm = of_the_cluster(&before) == of_the_cluster(&after)
+                    && records(&kept) == records(&after);
+                is_calm.then_some((kept, after))
             })
         };
-        // The two schedulers can also change a reason and change it back.
+        // The two schedulers can also change a plan and change it back.
         let mut readings = std::iter::repeat_with(calm).take(3);
         let equal = readings.find(|(kept, fresh)| of_the_cluster(kept) == of_the_cluster(fresh));
         let (kept, fresh) = equal.unwrap_or_else(calm);
