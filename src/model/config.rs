@@ -133,6 +133,8 @@ pub struct ReleaseRules {
     /// Whether a partition with `DefMemPerCPU=0` has the cluster's default, as from Slurm 25.05.
     /// Before that its jobs get no memory.
     pub zero_memory_is_no_default: bool,
+    /// Whether an array may wait for the nodes of its `--prefer`, as before Slurm 23.02.
+    pub arrays_insist: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -9,6 +9,7 @@ pub mod exclusive_topology;
 mod gpu_binding;
 mod hardware;
 mod hidden_exclusive;
+mod insistent_arrays;
 mod jobs_ahead;
 mod licenses;
 pub mod limits;
@@ -48,6 +49,7 @@ pub const RULES: &[Rule] = &[
     whole_cores::RULE,
     shared_cpus::RULE,
     hidden_exclusive::RULE,
+    insistent_arrays::RULE,
     components::RULE,
 ];
 

@@ -32,6 +32,7 @@ pub fn max_cpus_per_socket(_partition: Borrowed<'_, sys::partition_info_t>) -> u
 pub const RULES: ReleaseRules = ReleaseRules {
     zero_memory_is_no_default: cfg!(slurm_since = "25.05"),
     groups_of_any_partition_refuse: cfg!(not(slurm_since = "23.02")),
+    arrays_insist: cfg!(not(slurm_since = "23.02")),
     one_node_is_implied: cfg!(slurm_since = "23.02"),
     is_strict_on_tasks: cfg!(slurm_since = "26.05"),
     gpus_per_task_need_a_size: cfg!(slurm_since = "23.02"),

@@ -4,7 +4,9 @@ use slurm_lab::MAIL;
 
 use super::{explained, waiting};
 use crate::answers::plan::{busy, page_with_queue, takes};
-use crate::answers::scheduler::{cancel, cluster, cluster_with_main_scheduler, waiting_with};
+use crate::answers::scheduler::{
+    backfilled, cancel, cluster, cluster_with_main_scheduler, waiting_with,
+};
 use crate::expect::expect;
 use crate::pages::dry_run::Seen::{Pending, Refused, Started};
 use crate::pages::dry_run::verdicts::check;
@@ -114,6 +116,22 @@ fn a_job_that_prefers_a_node_takes_it_from_one_that_needs_it() {
     cluster.wait_for_job(jobs[0], "RUNNING");
     assert_eq!(cluster.job_field(jobs[0], "%N"), "b1");
     expect(&page, "slurm_node_class_needed_nodes{like=b1} 1");
+}
+
+#[test]
+fn only_the_oldest_release_lets_an_array_wait_for_what_it_prefers() {
+    let cluster = cluster().nodes("a1").nodes("b1 Features=b").start();
+    cluster.allocate("-w b1 --exclusive");
+    if cfg!(slurm_since = "23.02") {
+        return assert_eq!(backfilled(&cluster, 2, "--prefer=b"), 2);
+    }
+    let array = waiting(&cluster, "--array=1-2 --prefer=b");
+    explained(
+        &cluster,
+        array,
+        "capacity",
+        &["The likely cause is a --prefer"],
+    );
 }
 
 #[test]
