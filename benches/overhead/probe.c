@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Exported, but in no public header. */
 extern void slurm_free_stats_response_msg(stats_info_response_msg_t *msg);
@@ -106,7 +107,10 @@ static void run(int node)
 	job.partition = node <= GPU_NODES ? "gpu" : node > NODES - BIG_NODES ? "bigmem" : partition;
 	if (node <= GPU_NODES)
 		job.tres_per_node = PICK(GRES "gpu:8", GRES "gpu:8", GRES "gpu:4", GRES "gpu:1");
+	/* Slurm 26.05 gives an allocation to whoever asks, even if root asks for somebody else. */
+	check(setegid(job.group_id) || seteuid(job.user_id), "becoming the job's user");
 	check(slurm_allocate_resources(&job, &granted), "slurm_allocate_resources");
+	check(seteuid(0) || setegid(0), "becoming root again");
 	slurm_free_resource_allocation_response_msg(granted);
 }
 
