@@ -105,15 +105,23 @@ impl Request {
 
     /// About how many operations on sets of nodes one evaluation takes.
     pub fn work(&self) -> u64 {
+        const LOOK_AT_EACH_NODE: u64 = 2000;
         let once = |needs: &Arc<Needs>| {
             let terms = Constraint::count_terms(&needs.features) as u64;
             let ranges = (needs.required.len() + needs.excluded.len()) as u64;
             let segments = needs.nodes.checked_div(needs.segment.into()).unwrap_or(0);
             let nodes = needs.preferred_nodes.min(u16::MAX.into());
-            1 + terms + segments + (ranges + nodes) / 8
+            let choices = if needs.features.contains('[') {
+                terms
+            } else {
+                1
+            };
+            let looks = u64::from(needs.contiguous) * choices;
+            1 + terms + segments + (ranges + nodes) / 8 + looks * LOOK_AT_EACH_NODE
         };
         let work = |each: &Component| {
-            (once(&each.needs) + each.preferred.as_ref().map_or(0, once))
+            let for_leaves = u64::from(each.sharing == Sharing::Topology) * LOOK_AT_EACH_NODE / 4;
+            (once(&each.needs) + each.preferred.as_ref().map_or(0, once) + for_leaves)
                 * each.partitions.len() as u64
         };
         self.components.iter().map(work).sum()

@@ -83,6 +83,17 @@ fn jobs_with_long_constraints_keep_slurms_reason_and_spare_other_users() {
 }
 
 #[test]
+fn only_so_many_of_a_users_requests_may_each_take_a_look_at_every_node() {
+    let cluster = Cluster::builder()
+        .nodes("n[1-2]")
+        .conf(NO_SCHEDULING)
+        .start();
+    queue_distinct(&cluster, "-N2 --contiguous", 1100, 1);
+    // 999 of them are all the work that one user may cause.
+    settles(&capped(&cluster), "slurm_cluster_unanalysed_jobs 101");
+}
+
+#[test]
 fn each_of_many_sizes_of_memory_is_a_class_with_its_own_demand() {
     let mut builder = Cluster::builder().conf(NO_SCHEDULING);
     for gib in 1..=200 {
