@@ -222,3 +222,23 @@ fn backfill_is_told_from_the_main_scheduler() {
          slurm_scheduler_jobs_total{event=backfilled} 1",
     );
 }
+
+#[test]
+fn a_run_that_was_requeued_unseen_has_no_scheduler() {
+    let cluster = Cluster::builder().nodes("n1").start();
+    let exporter = crate::exporter(&cluster)
+        .args("--refresh-interval=0")
+        .start();
+    cluster.allocate("-c6 -t 600");
+    cluster.sbatch("-c8 -t 600");
+    settles(&exporter, "slurm_up 1");
+    let job = cluster.sbatch("--requeue -c1 -t 5");
+    cluster.wait_for_job(job, "RUNNING");
+    cluster.scontrol(format!("requeuehold {job}"));
+    settles(
+        &exporter,
+        "slurm_job_requeues_total 1
+         slurm_job_starts_total{scheduler=unknown} 1
+         slurm_job_starts_total{scheduler=backfill} 0",
+    );
+}

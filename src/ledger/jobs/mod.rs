@@ -23,7 +23,7 @@ pub use preemption::PreemptionRules;
 use requeue::Requeue;
 pub use requeue::{RequeueCause, Requeued};
 use run::Run;
-pub use totals::{Consumed, Interruption, Loss, Totals};
+pub use totals::{Consumed, Interruption, Loss, Starter, Totals};
 
 use super::Moment;
 use crate::model::job::Job;

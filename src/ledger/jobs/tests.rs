@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::totals::MAX_RESOURCES;
-use super::{Interruption, JobLedger, Loss, Reading};
+use super::{Interruption, JobLedger, Loss, Reading, Starter};
 use crate::ledger::RETENTION;
 use crate::ledger::bounded::MAX_NAMES;
 use crate::ledger::tests::{EPOCH, at};
@@ -175,7 +175,8 @@ proptest! {
         }
         let ours = ledger.totals.partition(PARTITION);
         let requeued = &runs[..runs.len() - 1];
-        prop_assert_eq!(ours.starts[0], runs.len() as u64);
+        prop_assert_eq!(ours.starts.iter().sum::<u64>(), runs.len() as u64);
+        prop_assert_eq!(ours.starts[Starter::Main as usize], ours.waits.count());
         prop_assert_eq!(ours.requeues, requeued.len() as u64);
         prop_assert_eq!(ours.interruptions[Interruption::Other as usize], ours.requeues);
         prop_assert_eq!(ours.ends.iter().sum::<u64>(), 1);

@@ -23,6 +23,16 @@ pub(super) const TIME_BOUNDS: [f64; 18] = [
 /// The models and licences that one partition or account tells apart.
 pub const MAX_RESOURCES: usize = 128;
 
+/// What started a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Starter {
+    Main,
+    Backfill,
+    /// The run was requeued before we saw it. Both schedulers rewrite the flag of a pending job.
+    Unknown,
+}
+
 /// Why a run was killed or requeued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -118,8 +128,7 @@ impl Consumed {
 /// One partition's events.
 #[derive(Debug)]
 pub struct Events {
-    /// By the main scheduler, and by backfill.
-    pub starts: [u64; 2],
+    pub starts: [u64; Starter::COUNT],
     /// For each [`Outcome`].
     pub ends: [u64; Outcome::LABELS.len()],
     pub requeues: u64,

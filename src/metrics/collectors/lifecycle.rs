@@ -2,11 +2,10 @@
 
 use strum::VariantArray;
 
-use super::scheduler::SCHEDULERS;
 use crate::analysis::view::View;
 use crate::exposition::{Family, Scope, Value, Writer};
 use crate::ledger::Ledger;
-use crate::ledger::jobs::{Consumed, Interruption, Loss, Totals};
+use crate::ledger::jobs::{Consumed, Interruption, Loss, Starter, Totals};
 use crate::metrics::Collector;
 use crate::model::job::Outcome;
 use crate::model::resource::Resource;
@@ -45,7 +44,7 @@ pub const COLLECTOR: Collector = Collector {
 
 const STARTS: Family<2> = Family {
     name: "slurm_job_starts_total",
-    help: "Jobs started by the main or the backfill scheduler. A requeued job starts again.",
+    help: "Jobs started by the main or the backfill scheduler. A requeued job starts again. The scheduler is unknown for a run that started and was requeued between two refreshes.",
     labels: [("partition", "gpu"), ("scheduler", "backfill")],
     example: "812",
     query: "sum by (scheduler) (rate(slurm_job_starts_total[1h]))",
@@ -234,8 +233,8 @@ fn counters(ledger: &Ledger, _: &View<'_>, out: &mut Writer) {
 fn events(totals: &Totals, out: &mut Writer) {
     let mut series = out.family(&STARTS);
     for (partition, events) in &totals.partitions {
-        for (scheduler, starts) in SCHEDULERS.iter().zip(events.starts) {
-            series.sample(&[partition, scheduler], starts);
+        for (starter, starts) in Starter::VARIANTS.iter().zip(events.starts) {
+            series.sample(&[partition, starter.into()], starts);
         }
     }
     let mut series = out.family(&ENDS);

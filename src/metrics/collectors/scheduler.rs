@@ -25,7 +25,7 @@ pub const COLLECTOR: Collector = Collector {
     ..Collector::EMPTY
 };
 
-pub const SCHEDULERS: [&str; 2] = ["main", "backfill"];
+const SCHEDULERS: [&str; 2] = ["main", "backfill"];
 
 const JOBS: Family<1> = Family {
     name: "slurm_scheduler_jobs_total",

@@ -10,7 +10,7 @@ use super::Reading;
 use super::arrays::{self, ArrayChanges};
 use super::requeue::Requeue;
 use super::run::{self, Run};
-use super::totals::{Allocation, Events, Interruption, Loss, Totals};
+use super::totals::{Allocation, Events, Interruption, Loss, Starter, Totals};
 use super::usage::Credits;
 use crate::ledger::jobs::node_failures::End;
 use crate::model::job::{Job, Outcome};
@@ -135,7 +135,12 @@ impl<'a> Comparison<'a> {
         if std::mem::replace(&mut run.start_counted, true) || !is_ours {
             return;
         }
-        self.events(job).starts[usize::from(job.backfilled)] += 1;
+        let starter = match job.backfilled {
+            _ if requeuing => Starter::Unknown,
+            true => Starter::Backfill,
+            false => Starter::Main,
+        };
+        self.events(job).starts[starter as usize] += 1;
         if !requeuing {
             let eligible = if times.eligible > 0 {
                 times.eligible

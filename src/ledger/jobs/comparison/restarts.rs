@@ -3,7 +3,7 @@
 use super::Comparison;
 use crate::ledger::jobs::requeue::{Otherwise, Requeue, cron_outcome};
 use crate::ledger::jobs::run::{self, Run};
-use crate::ledger::jobs::totals::{Allocation, Interruption};
+use crate::ledger::jobs::totals::{Allocation, Interruption, Starter};
 use crate::model::job::{Job, Outcome};
 
 impl Comparison<'_> {
@@ -38,7 +38,7 @@ impl Comparison<'_> {
         }
         let started = before.is_some_and(|run| run.start_counted || run.end_counted);
         let unseen_starts = restarts - u32::from(started);
-        self.events(job).starts[usize::from(job.backfilled)] += u64::from(unseen_starts);
+        self.events(job).starts[Starter::Unknown as usize] += u64::from(unseen_starts);
 
         let stopped = at_work.is_some() || before.is_some_and(Run::has_stopped);
         let unseen_ends = restarts - u32::from(stopped);
