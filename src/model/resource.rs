@@ -15,6 +15,9 @@ pub struct Resource {
     pub model: Cow<'static, str>,
 }
 
+/// `memcmp` is many times slower on the dangling address of `""`, even for a length of 0.
+const NO_MODEL: Cow<'static, str> = Cow::Borrowed(" ".trim_ascii_end());
+
 impl Resource {
     pub const CPU: Self = Self::plain("cpu");
     pub const MEMORY: Self = Self::plain("memory");
@@ -28,7 +31,7 @@ impl Resource {
     const fn plain(name: &'static str) -> Self {
         Self {
             name: Cow::Borrowed(name),
-            model: Cow::Borrowed(""),
+            model: NO_MODEL,
         }
     }
 
@@ -42,14 +45,17 @@ impl Resource {
         };
         Self {
             name: name.into(),
-            model: model.to_owned().into(),
+            model: match model {
+                "" => NO_MODEL,
+                _ => model.to_owned().into(),
+            },
         }
     }
 
     pub fn license(name: &str) -> Self {
         Self {
             name: format!("license/{name}").into(),
-            model: "".into(),
+            model: NO_MODEL,
         }
     }
 
@@ -144,6 +150,11 @@ impl ResourceTable {
             known,
             ..Self::default()
         }
+    }
+
+    /// Whether it is limited to these models, and so has taken none on trust.
+    pub fn has_only(&self, known: &KnownModels) -> bool {
+        known.complete && self.known == *known
     }
 
     /// [`Self::id`], for what a job only asks for: the models that no node has share one id.

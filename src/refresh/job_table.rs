@@ -3,7 +3,7 @@
 //! Slurm's list of states misses whatever leaves a job's state as it was, such as a new reason or
 //! priority. So partial loads are trusted for a few refreshes, and not after a sign of such a change.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::reuse::Table;
@@ -11,7 +11,7 @@ use crate::model::job::table::{JobOptions, Jobs};
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::resource::KnownModels;
 use crate::model::snapshot::Snapshot;
-use crate::process::rate_limit;
+use crate::process::{heap, rate_limit};
 use crate::settings::Settings;
 use crate::slurm::{self, Client, Error, JobUpdate};
 
@@ -47,6 +47,8 @@ pub struct JobReading {
 #[derive(Default)]
 pub struct JobTable {
     table: Table<Jobs>,
+    /// The last that were read, even once they are no longer trusted.
+    latest: Weak<Jobs>,
     signs: Signs,
     /// As of the last request for the whole table, whether or not it had changed.
     cancellations: Option<u64>,
@@ -87,6 +89,7 @@ impl JobTable {
             if let Some(old) = held {
                 let update = client.update_jobs(&old, options, problems);
                 if let Some(jobs) = self.apply(old, update)? {
+                    self.latest = Arc::downgrade(&jobs);
                     return Ok(JobReading {
                         jobs,
                         packed: None,
@@ -101,11 +104,15 @@ impl JobTable {
             self.forget();
         }
         (self.asked_for_all, self.partial_loads) = (Some(Instant::now()), 0);
-        let load = |stamp| client.jobs(stamp, options, &self.signs.models, problems);
+        // The jobs set our peak, and their large blocks cannot reuse what the nodes have left.
+        heap::release();
+        let (earlier, models) = (self.latest.upgrade(), &self.signs.models);
+        let load = |stamp| client.jobs(stamp, options, earlier.as_deref(), models, problems);
         let shows_every_change =
             |jobs: &Jobs| cancellations.is_some() || jobs.all.iter().all(|job| job.tasks <= 1);
         let worth_reusing = |jobs: &Jobs| is_large(jobs) && shows_every_change(jobs);
         let (jobs, packed) = self.table.read(worth_reusing, load)?;
+        self.latest = Arc::downgrade(&jobs);
         Ok(JobReading {
             jobs,
             packed,

@@ -17,7 +17,6 @@ use crate::model::config::Config;
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::priority::Priorities;
 use crate::model::snapshot::{Snapshot, Source, keep_if_equal};
-use crate::process::heap;
 use crate::settings::Settings;
 use crate::slurm::{Client, Error};
 
@@ -140,8 +139,6 @@ impl<'a> Reader<'a> {
         }
         drop(previous);
         self.read_nodes(client, &mut reading);
-        // The jobs set our peak, and their large blocks cannot reuse what the nodes have left.
-        heap::release();
         self.read_jobs(client, &mut reading);
         self.read_job_gpus(client, &mut reading);
         self.read_priorities(client, &config, &mut reading);

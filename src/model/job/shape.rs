@@ -114,6 +114,8 @@ pub struct Shape {
     pub node_range: (u32, u32),
     /// `None` if the job ran, or if part of its request could not be read.
     pub needs: Option<Arc<Needs>>,
+    /// Whether all of its record could be read.
+    pub is_readable: bool,
 }
 
 impl Shape {
@@ -172,6 +174,7 @@ impl Shape {
         shape
             .amounts
             .sort_by_key(|&(id, _)| -> &Resource { &table[id] });
+        shape.is_readable = errors.0.len() == known_errors;
         shape
     }
 

@@ -35,6 +35,7 @@ impl Client {
         &self,
         stamp: i64,
         options: JobOptions,
+        earlier: Option<&Jobs>,
         models: &KnownModels,
         problems: &mut ParseErrors,
     ) -> Result<Option<Stamped<Jobs>>, Error> {
@@ -42,7 +43,7 @@ impl Client {
             return Ok(None);
         };
         let records = records(&reply);
-        let mut builder = JobsBuilder::new(records.len(), problems).with_models(models.clone());
+        let mut builder = JobsBuilder::new(records.len(), problems).following(earlier, models);
         records.for_each(|record| push(&mut builder, record, options));
         let jobs = builder.finish(options);
         Ok(Some(Stamped {

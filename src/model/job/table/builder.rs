@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::hash::BuildHasher;
+use std::sync::{Arc, LazyLock};
 
+use foldhash::quality::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use super::{JobOptions, Jobs, PartitionList};
@@ -18,6 +20,9 @@ use crate::model::resource::{KnownModels, Resource, ResourceTable};
 
 /// Where Slurm does not check accounts or QOS, a user can make one up for each job.
 const MOST_UNCHECKED_NAMES: usize = 1000;
+
+/// A shape is known by a hash of its record, which is far smaller. Users cannot know this seed.
+static SHAPE_HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 /// A job as Slurm reports it. The builder keeps borrows of `'a`, and copies the rest.
 pub struct JobRecord<'a, 'b> {
@@ -41,7 +46,8 @@ pub struct JobsBuilder<'a> {
     qos: HashMap<String, u32>,
     partition_lists: HashMap<&'a [u8], u32>,
     users: HashMap<u32, u32>,
-    shapes: HashMap<ShapeRecord<'a>, u32>,
+    /// The table whose shapes need not be worked out again.
+    earlier: Option<&'a Jobs>,
 }
 
 impl<'a> JobsBuilder<'a> {
@@ -58,7 +64,7 @@ impl<'a> JobsBuilder<'a> {
             qos: HashMap::default(),
             partition_lists: HashMap::default(),
             users: HashMap::default(),
-            shapes: HashMap::default(),
+            earlier: None,
         }
     }
 
@@ -71,6 +77,7 @@ impl<'a> JobsBuilder<'a> {
             qos: old.qos.clone(),
             uids: old.uids.clone(),
             shapes: old.shapes.clone(),
+            shape_by_hash: old.shape_by_hash.clone(),
             resources: old.resources.clone(),
             text: old.text.clone(),
             node_ranges: old.node_ranges.clone(),
@@ -91,9 +98,14 @@ impl<'a> JobsBuilder<'a> {
         self.jobs.all.push(job.clone());
     }
 
-    /// Requests for any other model then count as `unknown`. Call it before the first job.
-    pub fn with_models(mut self, known: KnownModels) -> Self {
-        self.jobs.resources = ResourceTable::limited_to(known);
+    /// Requests for any model that is not `known` then count as `unknown`. The shapes that `earlier`
+    /// has too stay the very same, and with them all that is kept for them.
+    pub fn following(mut self, earlier: Option<&'a Jobs>, known: &KnownModels) -> Self {
+        self.earlier = earlier.filter(|jobs| jobs.resources.has_only(known));
+        self.jobs.resources = match self.earlier {
+            Some(jobs) => jobs.resources.clone(),
+            None => ResourceTable::limited_to(known.clone()),
+        };
         self
     }
 
@@ -133,11 +145,14 @@ impl<'a> JobsBuilder<'a> {
                 },
             )
         });
-        job.links.shape = *self.shapes.entry(shape).or_insert_with(|| {
-            append(
-                &mut jobs.shapes,
-                Arc::new(Shape::new(&shape, &mut jobs.resources, self.problems)),
-            )
+        let hash = SHAPE_HASHER.hash_one(shape);
+        job.links.shape = *jobs.shape_by_hash.entry(hash).or_insert_with(|| {
+            let known = (self.earlier)
+                .and_then(|jobs| Some(&jobs.shapes[*jobs.shape_by_hash.get(&hash)? as usize]));
+            // What cannot be read is reported at each load.
+            let known = known.filter(|shape| shape.is_readable).cloned();
+            let new = || Arc::new(Shape::new(&shape, &mut jobs.resources, self.problems));
+            append(&mut jobs.shapes, known.unwrap_or_else(new))
         });
         job.links.text = jobs.text.push(&text);
         let first_range = jobs.node_ranges.len() as u32;
@@ -246,6 +261,46 @@ mod tests {
     use super::*;
     use crate::model::fixtures;
 
+    const OPTIONS: JobOptions = JobOptions {
+        limit: 0,
+        with_mail: false,
+        count_shares: false,
+    };
+
+    fn record() -> JobRecord<'static, 'static> {
+        JobRecord {
+            job: fixtures::job(1),
+            partitions: b"main",
+            account: b"",
+            qos: b"",
+            uid: 0,
+            shape: ShapeRecord::default(),
+            text: JobText::default(),
+            nodes: &[],
+        }
+    }
+
+    #[test]
+    fn a_shape_outlasts_a_load_unless_part_of_it_cannot_be_read() {
+        let known = KnownModels::new(&ResourceTable::default(), true);
+        let load = |earlier: Option<&Jobs>| {
+            let mut problems = ParseErrors::default();
+            let mut builder = JobsBuilder::new(0, &mut problems).following(earlier, &known);
+            for tres in ["cpu=2,mem=1G,node=1", "cpu=many"] {
+                let shape = ShapeRecord {
+                    tres: tres.as_bytes(),
+                    ..ShapeRecord::default()
+                };
+                builder.push(JobRecord { shape, ..record() });
+            }
+            (builder.finish(OPTIONS), problems.0.len())
+        };
+        let (first, problems) = load(None);
+        let (second, again) = load(Some(&first));
+        assert!(Arc::ptr_eq(&first.shapes[0], &second.shapes[0]));
+        assert_eq!((problems, again), (1, 1));
+    }
+
     #[test]
     fn made_up_accounts_and_qos_are_bounded_and_checked_ones_are_not() {
         let names = Vec::from_iter((0..1500).map(|number| format!("name{number}")));
@@ -259,20 +314,12 @@ mod tests {
                     assoc_id: is_checked.into(),
                     ..fixtures::job(1)
                 },
-                partitions: b"main",
                 account: name.as_bytes(),
                 qos: name.as_bytes(),
-                uid: 0,
-                shape: ShapeRecord::default(),
-                text: JobText::default(),
-                nodes: &[],
+                ..record()
             });
         }
-        let jobs = builder.finish(JobOptions {
-            limit: 0,
-            with_mail: false,
-            count_shares: false,
-        });
+        let jobs = builder.finish(OPTIONS);
         for names in [jobs.accounts, jobs.qos] {
             assert_eq!(names[999..], ["name999", text::OTHER, "name1499"]);
         }

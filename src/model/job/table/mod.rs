@@ -4,6 +4,8 @@ mod builder;
 
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
+
 pub use self::builder::{JobRecord, JobsBuilder};
 use crate::model::job::shape::Shape;
 use crate::model::job::text::{JobText, TextArena};
@@ -52,6 +54,7 @@ pub struct Jobs {
     pub resources: ResourceTable,
     /// Shards and MPS held on each host, if [`JobOptions::count_shares`].
     pub shares: Vec<(String, Resource, u64)>,
+    shape_by_hash: HashMap<u64, u32>,
     with_mail: bool,
     /// The places of the jobs within the job limit.
     listed: Vec<usize>,
