@@ -128,9 +128,10 @@ impl<'a> Scheduler<'a> {
                     self.best_partition(index, &own, horizon, &allocations, &mut Vec::new())
                 })
                 .filter(|found| purchase(&found.grants).is_none());
-            let needed =
-                self.best_partition(index, component, horizon, &allocations, &mut attempts);
-            match preferred.or(needed) {
+            let needed = (preferred.is_none() || self.explains).then(|| {
+                self.best_partition(index, component, horizon, &allocations, &mut attempts)
+            });
+            match preferred.or(needed.flatten()) {
                 Some(allocation) => allocations.push(allocation),
                 None if self.explains => {}
                 None => break,
@@ -241,8 +242,8 @@ impl<'a> Scheduler<'a> {
             self.usage.added.tidy();
         }
         for allocation in &placement.allocations {
+            allocation.charges.add_to(&mut self.usage.counters, jobs);
             for charge in &allocation.charges.all {
-                *self.usage.counters.entry(charge.counter).or_default() += charge.for_jobs(jobs);
                 if charge.new_nodes.is_some() {
                     let real = allocation
                         .grants

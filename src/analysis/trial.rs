@@ -189,14 +189,17 @@ impl<'a> Trial<'a> {
         }
     }
 
+    pub fn qos_id(&self) -> Option<QosId> {
+        self.qos.map(|qos| QosId(qos.id))
+    }
+
     /// The same at another horizon, and without the request's earlier components.
     pub fn at(&self, horizon: Horizon) -> Self {
-        let qos = self.qos.map(|qos| QosId(qos.id));
         Self::new(
             self.scheduler,
             self.component,
             self.rules.id,
-            qos,
+            self.qos_id(),
             horizon,
             &[],
         )

@@ -1,5 +1,6 @@
 //! What an evaluation returns: a placement, or the obstacles. It holds figures, and no text.
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::cluster::{Counter, Footprint};
@@ -294,7 +295,7 @@ pub enum Slot {
 }
 
 /// What limits and licences count of an allocation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Charges {
     pub all: SmallVec<[Charge; 2]>,
     /// How many such jobs they have room for.
@@ -310,7 +311,7 @@ impl Default for Charges {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charge {
     pub counter: Counter,
     pub each: f64,
@@ -319,8 +320,11 @@ pub struct Charge {
     pub new_nodes: Option<u64>,
 }
 
-impl Charge {
-    pub fn for_jobs(&self, jobs: u64) -> f64 {
-        self.each * jobs as f64 + self.new_nodes.unwrap_or(0) as f64
+impl Charges {
+    pub fn add_to(&self, counters: &mut HashMap<Counter, f64>, jobs: u64) {
+        for charge in &self.all {
+            *counters.entry(charge.counter).or_default() +=
+                charge.each * jobs as f64 + charge.new_nodes.unwrap_or(0) as f64;
+        }
     }
 }

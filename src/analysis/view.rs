@@ -61,23 +61,24 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    fn of(source: Source) -> Self {
+    fn of(sources: impl IntoIterator<Item = Source>) -> Self {
         Self {
-            sources: 1 << source as u32,
+            sources: (sources.into_iter()).fold(0, |bits, source| bits | 1 << source as u32),
             ..Self::default()
         }
     }
 
     pub fn sources(self) -> impl Iterator<Item = Source> {
-        Source::iter().filter(move |&source| self.sources & Self::of(source).sources != 0)
+        Source::iter().filter(move |&source| self.sources & Self::of([source]).sources != 0)
     }
 
-    pub fn are_the_same_in(self, old: &Analysis, new: &Analysis) -> bool {
-        let (old, new) = (&old.snapshot, &new.snapshot);
-        self.sources().all(|source| old.shares(new, source))
-            && (!self.user_names || Arc::ptr_eq(&old.users, &new.users))
-            && self.since.is_none_or(|since| since <= new.time)
-            && self.until.is_none_or(|until| new.time < until)
+    /// Whether what was read in the refresh before `analysis` is still the same in it.
+    pub fn hold_in(self, analysis: &Analysis) -> bool {
+        let (changed, time) = (analysis.changed, analysis.snapshot.time);
+        self.sources & changed.sources == 0
+            && !(self.user_names && changed.user_names)
+            && self.since.is_none_or(|since| since <= time)
+            && self.until.is_none_or(|until| time < until)
     }
 }
 
@@ -96,26 +97,37 @@ type Slot = Arc<OnceLock<Kept>>;
 pub struct Analysis {
     snapshot: Snapshot,
     taken: Option<Instant>,
+    /// What differs from the snapshot before.
+    changed: Inputs,
     derived: Mutex<HashMap<TypeId, Slot>>,
-    /// The results whose inputs have just changed, but which may still serve.
-    outdated: HashMap<TypeId, Kept>,
+    /// The results whose inputs have just changed, each until it has been worked out again.
+    outdated: Mutex<HashMap<TypeId, Kept>>,
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Analysis {
     /// The next refresh's analysis, which inherits each result that still holds.
     pub fn followed_by(&self, snapshot: Snapshot) -> Self {
-        let mut next = Self {
+        let changed = Inputs {
+            user_names: !Arc::ptr_eq(&self.snapshot.users, &snapshot.users),
+            ..Inputs::of(Source::iter().filter(|&source| !self.snapshot.shares(&snapshot, source)))
+        };
+        let next = Self {
             snapshot,
             taken: Some(Instant::now()),
+            changed,
             ..Self::default()
         };
-        for (&id, slot) in self.slots().iter() {
+        for (&id, slot) in lock(&self.derived).iter() {
             match slot.get() {
-                Some(kept) if kept.inputs.are_the_same_in(self, &next) => {
-                    next.slots().insert(id, Arc::clone(slot));
+                Some(kept) if kept.inputs.hold_in(&next) => {
+                    lock(&next.derived).insert(id, Arc::clone(slot));
                 }
-                Some(kept) if kept.made.is_some() => _ = next.outdated.insert(id, kept.clone()),
-                _ => {}
+                Some(kept) => _ = lock(&next.outdated).insert(id, kept.clone()),
+                None => {}
             }
         }
         next
@@ -126,10 +138,6 @@ impl Analysis {
             analysis: self,
             inputs: Cell::default(),
         }
-    }
-
-    fn slots(&self) -> MutexGuard<'_, HashMap<TypeId, Slot>> {
-        self.derived.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -231,17 +239,40 @@ impl<'a> View<'a> {
     }
 
     pub fn derived<T: Derived>(&self) -> Option<Arc<T>> {
-        let slot = Arc::clone(self.analysis.slots().entry(TypeId::of::<T>()).or_default());
+        let (analysis, id) = (self.analysis, TypeId::of::<T>());
+        let slot = Arc::clone(lock(&analysis.derived).entry(id).or_default());
         let kept = slot.get_or_init(|| {
-            (self.analysis.view().keep::<T>()).unwrap_or_else(|| self.analysis.view().derive::<T>())
+            let kept =
+                (analysis.view().keep::<T>()).unwrap_or_else(|| analysis.view().derive::<T>());
+            lock(&analysis.outdated).remove(&id);
+            kept
         });
         self.note(kept.inputs);
         kept.value.clone()?.downcast().ok()
     }
 
+    /// For a result that takes over parts of its predecessor: that one, if it has read nothing that
+    /// has changed since, `but_for` some sources which the caller must compare for itself.
+    pub fn last<T: Derived>(&self, but_for: &[Source]) -> Option<Arc<T>> {
+        let Kept { value, inputs, .. } = self.outdated::<T>()?;
+        let others = Inputs {
+            sources: inputs.sources & !Inputs::of(but_for.iter().copied()).sources,
+            ..inputs
+        };
+        let value = value.filter(|_| !inputs.has_panicked && others.hold_in(self.analysis))?;
+        self.note(inputs);
+        value.downcast().ok()
+    }
+
+    fn outdated<T: Derived>(&self) -> Option<Kept> {
+        lock(&self.analysis.outdated)
+            .get(&TypeId::of::<T>())
+            .cloned()
+    }
+
     /// The age of the snapshot for which a result holds. `None` unless it has been worked out.
     pub fn age<T: Derived>(&self) -> Option<Duration> {
-        let (analysis, slots) = (self.analysis, self.analysis.slots());
+        let (analysis, slots) = (self.analysis, lock(&self.analysis.derived));
         let kept = slots.get(&TypeId::of::<T>())?.get()?;
         let outlasted = kept.made.filter(|made| made.refreshes_ago > 0);
         let seconds = outlasted.map_or(0, |made| analysis.snapshot.time.abs_diff(made.time));
@@ -250,7 +281,7 @@ impl<'a> View<'a> {
     }
 
     fn keep<T: Derived>(&self) -> Option<Kept> {
-        let old = self.analysis.outdated.get(&TypeId::of::<T>())?;
+        let old = self.outdated::<T>()?;
         let mut made = old.made?;
         made.refreshes_ago = made.refreshes_ago.saturating_add(1);
         T::STILL_SERVES?(old.value.as_ref()?.downcast_ref()?, self, made).then(|| Kept {
@@ -282,7 +313,7 @@ impl<'a> View<'a> {
     }
 
     fn read(&self, source: Source) -> &'a Snapshot {
-        self.note(Inputs::of(source));
+        self.note(Inputs::of([source]));
         &self.analysis.snapshot
     }
 
@@ -337,7 +368,7 @@ mod tests {
         let analysis = Analysis::default().followed_by(with_licenses(1));
         for view in [analysis.view(), analysis.view()] {
             view.derived::<LicenseCount>();
-            assert_eq!(view.inputs(), Inputs::of(Source::Licenses));
+            assert_eq!(view.inputs(), Inputs::of([Source::Licenses]));
         }
     }
 }

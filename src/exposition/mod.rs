@@ -4,6 +4,7 @@
 //! times the memory.
 
 mod family;
+mod gzip;
 mod histogram;
 pub mod labels;
 mod text;
@@ -13,7 +14,8 @@ mod writer;
 #[cfg(test)]
 pub use family::Kind;
 pub use family::{Declaration, Declares, Family, Label, Scope};
+pub use gzip::{Parts, join};
 pub use histogram::Histogram;
-pub use text::{Omitted, PrivateSpans, Text};
+pub use text::{Block, Text};
 pub use value::Value;
 pub use writer::Writer;

@@ -1,43 +1,74 @@
 //! Escapes and writes samples, and keeps each family within the series limit.
 
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+
+use super::text::PrivateSpans;
 use super::value::number;
-use super::{Family, Histogram, Label, Omitted, PrivateSpans, Scope, Text, Value, labels};
+use super::{Block, Family, Histogram, Label, Scope, Text, Value, labels};
 use crate::model::privacy::PrivateData;
 
+/// A block ends before one in so many nodes, jobs or owners. Their names decide which, so the blocks
+/// after a line that comes or goes stay as they were.
+const NAMES_IN_A_BLOCK: u64 = 128;
+/// Smaller blocks would compress badly.
+const LEAST_BLOCK_BYTES: usize = 8 << 10;
+
 pub struct Writer {
+    done: Text,
+    /// Those of the block that is being written.
     text: Vec<u8>,
-    series_limit: usize,
-    omitted: Omitted,
     private: PrivateSpans,
+    /// The blocks that can be used again, by a hash of their first line.
+    earlier: HashMap<u64, Arc<Block>>,
+    series_limit: usize,
 }
 
 impl Default for Writer {
     fn default() -> Self {
-        Self::new(Vec::new(), usize::MAX)
+        Self::new(&Text::default(), usize::MAX)
     }
 }
 
+fn hash_of_first_line(text: &[u8]) -> u64 {
+    FixedState::default().hash_one(text.split(|&byte| byte == b'\n').next())
+}
+
 impl Writer {
-    /// Appends to `text`.
-    pub fn new(text: Vec<u8>, series_limit: usize) -> Self {
+    /// Whatever comes out as in `earlier` shares its blocks.
+    pub fn new(earlier: &Text, series_limit: usize) -> Self {
+        let keyed = |block: &Arc<Block>| (hash_of_first_line(block.text()), Arc::clone(block));
         Self {
-            text,
+            done: Text::default(),
+            text: Vec::new(),
+            private: PrivateSpans::new(),
+            earlier: earlier.blocks.iter().map(keyed).collect(),
             series_limit,
-            omitted: Omitted::new(),
-            private: PrivateSpans::default(),
         }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
-        self.text
+        let blocks = self.finish().blocks;
+        Vec::from_iter(blocks.iter().map(|block| block.text())).concat()
     }
 
-    pub fn finish(self) -> Text {
-        Text {
-            bytes: self.text,
-            omitted: self.omitted,
-            private: self.private,
+    pub fn finish(mut self) -> Text {
+        if !self.text.is_empty() {
+            self.end_block();
         }
+        self.done
+    }
+
+    fn end_block(&mut self) {
+        let same = (self.earlier.remove(&hash_of_first_line(&self.text)))
+            .filter(|block| *block.text == self.text && block.private == self.private);
+        let new = || Arc::new(Block::new(self.text.clone(), self.private.clone()));
+        self.done.blocks.push(same.unwrap_or_else(new));
+        self.text.clear();
+        self.private.clear();
     }
 
     /// Begins a family. One without samples leaves no trace.
@@ -81,18 +112,18 @@ pub struct Series<'a, const N: usize>(Lines<'a>);
 
 impl<const N: usize> Series<'_, N> {
     pub fn sample(&mut self, labels: &[&str; N], value: impl Into<Value>) {
-        self.0.begin_group();
+        self.0.begin_group(labels.first().unwrap_or(&""));
         self.0.sample(None, labels, value.into());
     }
 
     /// For a family whose last label only some series have.
     pub fn sample_without_last(&mut self, labels: &[&str; N], value: impl Into<Value>) {
-        self.0.begin_group();
+        self.0.begin_group(labels.first().unwrap_or(&""));
         self.0.sample(None, &labels[..N - 1], value.into());
     }
 
     pub fn histogram(&mut self, labels: &[&str; N], histogram: &Histogram) {
-        self.0.begin_group();
+        self.0.begin_group(labels.first().unwrap_or(&""));
         self.0.histogram(None, labels, histogram);
     }
 }
@@ -115,7 +146,7 @@ impl<const N: usize> ScopedSeries<'_, N> {
         let latest = self.owner.as_mut()?;
         if latest != owner {
             owner.clone_into(latest);
-            self.lines.begin_group();
+            self.lines.begin_group(owner);
         }
         Some(owner)
     }
@@ -159,10 +190,13 @@ impl<'a> Lines<'a> {
                 labels::hidden_by(wanted).unwrap_or(PrivateData::all()),
             ))
         });
+        if out.text.len() >= LEAST_BLOCK_BYTES {
+            out.end_block();
+        }
         let start = out.text.len();
-        out.private.0.push((start..start, family.hidden_by(scope)));
+        out.private.push((start..start, family.hidden_by(scope)));
         Self {
-            span: out.private.0.len() - 1,
+            span: out.private.len() - 1,
             incidental,
             header: format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"),
             name,
@@ -179,7 +213,15 @@ impl<'a> Lines<'a> {
         }
     }
 
-    fn begin_group(&mut self) {
+    fn begin_group(&mut self, name: &str) {
+        if self.out.text.len() >= LEAST_BLOCK_BYTES
+            && FixedState::default().hash_one(name) % NAMES_IN_A_BLOCK == 0
+        {
+            let (_, kinds) = self.out.private[self.span];
+            self.out.end_block();
+            self.out.private.push((0..0, kinds));
+            self.span = 0;
+        }
         self.group = (self.out.text.len(), self.written);
     }
 
@@ -192,12 +234,12 @@ impl<'a> Lines<'a> {
         if !std::mem::replace(&mut self.is_cut, true) {
             let (length, written) = self.group;
             self.out.text.truncate(length);
-            self.out.private.0[self.span].0.end = length;
-            self.out.private.0.retain(|(span, _)| span.end <= length);
+            self.out.private[self.span].0.end = length;
+            self.out.private.retain(|(span, _)| span.end <= length);
             let withdrawn = (self.written - written) as u64;
-            self.out.omitted.push((self.name.clone(), withdrawn));
+            self.out.done.omitted.push((self.name.clone(), withdrawn));
         }
-        if let Some((_, count)) = self.out.omitted.last_mut() {
+        if let Some((_, count)) = self.out.done.omitted.last_mut() {
             *count += 1;
         }
         false
@@ -240,7 +282,7 @@ impl<'a> Lines<'a> {
             escape(text, value);
             match self.incidental {
                 Some((incidental, kinds)) if incidental == place && !value.is_empty() => {
-                    self.out.private.0.push((start..text.len(), kinds));
+                    self.out.private.push((start..text.len(), kinds));
                 }
                 _ => {}
             }
@@ -254,7 +296,7 @@ impl<'a> Lines<'a> {
         text.extend_from_slice(if labelled { b"\"} " } else { b" " });
         number(text, value);
         text.push(b'\n');
-        self.out.private.0[self.span].0.end = text.len();
+        self.out.private[self.span].0.end = text.len();
     }
 }
 
@@ -286,10 +328,34 @@ mod tests {
     };
 
     fn shown_and_omitted(out: Writer) -> (usize, usize) {
-        let Text { bytes, omitted, .. } = out.finish();
-        let page = slurm_lab::Page::new(&String::from_utf8(bytes).unwrap());
-        let omitted = omitted.iter().map(|(_, count)| *count as usize);
+        let text = out.finish();
+        let page = slurm_lab::Page::new(&shown(&text, PrivateData::NONE));
+        let omitted = text.omitted.iter().map(|(_, count)| *count as usize);
         (page.samples().count(), omitted.sum())
+    }
+
+    fn shown(text: &Text, hidden: PrivateData) -> String {
+        let each = |block: &Arc<Block>| String::from_utf8(block.without(hidden).text().into());
+        String::from_iter(text.blocks.iter().map(|block| each(block).unwrap()))
+    }
+
+    #[test]
+    fn a_line_that_goes_costs_only_its_own_block() {
+        let write = |earlier: &Text, gone: u32| {
+            let mut out = Writer::new(earlier, usize::MAX);
+            let mut series = out.family(&NAMED);
+            for name in (0..20_000).filter(|&name| name != gone) {
+                series.sample(&[&format!("{name:0>100}")], true);
+            }
+            out.finish()
+        };
+        let before = write(&Text::default(), u32::MAX);
+        let after = write(&before, 1000);
+        let is_kept = |block| before.blocks.iter().any(|old| Arc::ptr_eq(old, block));
+        let new = after.blocks.iter().filter(|block| !is_kept(block)).count();
+        assert!(after.blocks.len() > 50 && (1..=2).contains(&new), "{new}");
+        let fresh = write(&Text::default(), 1000);
+        assert!(shown(&after, PrivateData::NONE) == shown(&fresh, PrivateData::NONE));
     }
 
     #[test]
@@ -316,7 +382,7 @@ mod tests {
         #[test]
         fn the_limit_cuts_between_histograms_and_counts_the_rest(count in 0..6_usize, limit in 0..30_usize) {
             const TIMES: Family<1> = Family { kind: Kind::Histogram, ..NAMED };
-            let mut out = Writer::new(Vec::new(), limit);
+            let mut out = Writer::new(&Text::default(), limit);
             let mut series = out.family(&TIMES);
             for name in 0..count {
                 series.histogram(&[&name.to_string()], &Histogram::new(&[1.0]));
@@ -328,7 +394,7 @@ mod tests {
         #[test]
         fn the_limit_cuts_between_owners_and_spares_the_cluster(count in 0..6_usize, limit in 0..20_usize) {
             const STATES: Family<1> = Family { name: "slurm_SCOPE", scopes: &[Scope::Cluster, Scope::User], ..NAMED };
-            let mut out = Writer::new(Vec::new(), limit);
+            let mut out = Writer::new(&Text::default(), limit);
             for (scope, owners) in [(Scope::Cluster, 1), (Scope::User, count)] {
                 let mut series = out.scoped(&STATES, scope);
                 for owner in 0..owners {
@@ -342,23 +408,25 @@ mod tests {
         #[test]
         fn withholding_leaves_what_would_be_written_without_the_hidden(
             reservations in prop::collection::vec(r#"["a]{0,2}"#, 0..5),
-            limit in 0..6_usize,
+            // With many nodes, the family lies in several blocks.
+            nodes in prop::sample::select(&[1, 400][..]),
+            share_within_limit in 0..6_usize,
             hidden in any::<u8>().prop_map(PrivateData::from_bits_truncate),
         ) {
             const NODES: Family<2> = Family {
                 name: "nodes",
-                labels: [("reservation", ""), ("node", "")],
+                labels: [("node", ""), ("reservation", "")],
                 incidental_label: Some("reservation"),
                 ..Family::GAUGE
             };
             const UNDECIDED: Family<1> = Family { labels: [("undecided", "")], ..NAMED };
             let write = |hidden: PrivateData| {
-                let mut out = Writer::new(Vec::new(), limit);
+                let mut out = Writer::new(&Text::default(), share_within_limit * nodes);
                 if !hidden.contains(PrivateData::NODES) {
                     let mut series = out.family(&NODES);
                     for name in &reservations {
                         let name = if hidden.contains(PrivateData::RESERVATIONS) { "" } else { name };
-                        series.sample(&[name, "n1"], true);
+                        (0..nodes).for_each(|node| series.sample(&[&format!("n{node}"), name], true));
                     }
                 }
                 out.family(&NAMED).sample(&["public"], true);
@@ -367,8 +435,8 @@ mod tests {
                 }
                 out.finish()
             };
-            let whole = write(PrivateData::NONE);
-            prop_assert_eq!(whole.private.withhold(&whole.bytes, hidden), write(hidden).bytes);
+            let expected = shown(&write(hidden), PrivateData::NONE);
+            prop_assert_eq!(shown(&write(PrivateData::NONE), hidden), expected);
         }
 
         #[test]

@@ -3,7 +3,6 @@
 mod publisher;
 mod recollection;
 mod render;
-mod section;
 #[cfg(test)]
 mod tests;
 
@@ -13,11 +12,9 @@ pub use publisher::Publisher;
 pub use recollection::{Onset, Recollection};
 pub use render::RenderCache;
 use render::Rendered;
-pub use section::Parts;
-use section::Section;
 
 use crate::analysis::view::View;
-use crate::exposition::Writer;
+use crate::exposition::{self, Block, Parts, Text, Writer};
 use crate::ledger::jobs::RequeueCause;
 use crate::metrics::exporter;
 use crate::model::job::Job;
@@ -40,7 +37,7 @@ pub struct Page {
     /// Filled in when it is published.
     pub recollection: Arc<Recollection>,
     cache: RenderCache,
-    exporter: Arc<Section>,
+    exporter: Text,
     overdue: OnceLock<Arc<Page>>,
 }
 
@@ -57,7 +54,7 @@ impl Page {
             status,
             recollection: Arc::default(),
             cache,
-            exporter: Arc::new(Section::new(out.into_bytes())),
+            exporter: out.finish(),
             overdue: OnceLock::new(),
         }
     }
@@ -90,9 +87,8 @@ impl Page {
         let mut out = Writer::default();
         exporter::write_ages(&self.status, &self.view(), &mut out);
         exporter::write_withheld(self.withheld(clearance), &mut out);
-        let own = Section::for_one_scrape(out.into_bytes());
-        let shared = self.sections(chosen, clearance);
-        section::join(shared.iter().map(Arc::as_ref).chain([&own]), gzip)
+        let own = Block::for_one_scrape(out.into_bytes());
+        exposition::join(self.blocks(chosen, clearance).chain([own]), gzip)
     }
 
     /// Why a waiting job's latest run was cut short, if we saw that.
@@ -122,17 +118,15 @@ impl Page {
         (self.cache.all.iter()).filter(|rendered| rendered.collector.route.is_none())
     }
 
-    fn sections(&self, chosen: &[String], clearance: Clearance) -> Vec<Arc<Section>> {
+    fn blocks(&self, chosen: &[String], clearance: Clearance) -> impl Iterator<Item = Arc<Block>> {
         let hidden = self.hidden(clearance);
         let is_chosen =
             |name: &str| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
         let shown = self.collectors().filter(move |rendered| {
             self.status.exports_cluster() && is_chosen(rendered.collector.name)
         });
-        [Arc::clone(&self.exporter)]
-            .into_iter()
-            .chain(shown.flat_map(|rendered| rendered.sections(hidden)))
-            .collect()
+        let own = self.exporter.blocks.iter().cloned();
+        own.chain(shown.flat_map(move |rendered| rendered.blocks(hidden)))
     }
 
     fn metrics(
@@ -162,7 +156,7 @@ impl Page {
     /// Such a route has no `slurm_up`, so it fails when its collector does.
     fn metrics_of(&self, place: usize, clearance: Clearance, gzip: bool) -> Result<Parts, String> {
         if self.status.is_standby() {
-            return Ok(section::join([].into_iter(), gzip));
+            return Ok(exposition::join([], gzip));
         }
         if let Some(problem) = &self.status.collectors[place].problem {
             return Err(problem.clone());
@@ -170,17 +164,12 @@ impl Page {
         let (rendered, hidden) = (&self.cache.all[place], self.hidden(clearance));
         let mut out = Writer::default();
         exporter::write_withheld(rendered.hidden(hidden), &mut out);
-        let own = Section::for_one_scrape(out.into_bytes());
-        let shared = rendered.sections(hidden);
-        Ok(section::join(
-            shared.iter().map(Arc::as_ref).chain([&own]),
-            gzip,
-        ))
+        let own = Block::for_one_scrape(out.into_bytes());
+        Ok(exposition::join(rendered.blocks(hidden).chain([own]), gzip))
     }
 
+    /// So that no scrape has to.
     fn compress(&self, clearance: Clearance) {
-        for section in self.sections(&[], clearance) {
-            section.compress();
-        }
+        exposition::join(self.blocks(&[], clearance), true);
     }
 }

@@ -7,7 +7,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Clearance, HOW_TO_GET_PRIVATE_DATA, Page, Parts};
+use super::{Clearance, HOW_TO_GET_PRIVATE_DATA, Page};
+use crate::exposition::Parts;
 use crate::model::privacy::PrivateData;
 
 use crate::process::Timing;

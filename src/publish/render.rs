@@ -4,9 +4,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::section::Section;
 use crate::analysis::view::{Analysis, Inputs, View};
-use crate::exposition::{Text, Writer};
+use crate::exposition::{Block, Text, Writer};
 use crate::ledger::Ledger;
 use crate::ledger::jobs::Requeued;
 use crate::metrics::Collector;
@@ -18,21 +17,21 @@ use crate::model::snapshot::{Snapshot, Source};
 pub struct Rendered {
     pub collector: &'static Collector,
     pub render_time: Duration,
-    gauges: Arc<Section>,
+    gauges: Arc<Text>,
     /// What the gauges were written from, if they have been.
     inputs: Option<Inputs>,
-    remembered: Arc<Section>,
-    counters: Arc<Section>,
+    remembered: Arc<Text>,
+    counters: Arc<Text>,
     gauges_panicked: bool,
     counters_panicked: bool,
 }
 
 impl Rendered {
     pub(super) fn omitted(&self) -> impl Iterator<Item = &(String, u64)> {
-        self.all().into_iter().flat_map(|section| &section.omitted)
+        self.all().into_iter().flat_map(|text| &text.omitted)
     }
 
-    fn all(&self) -> [&Arc<Section>; 3] {
+    fn all(&self) -> [&Arc<Text>; 3] {
         [&self.gauges, &self.remembered, &self.counters]
     }
 
@@ -44,9 +43,9 @@ impl Rendered {
         }
     }
 
-    pub(super) fn sections(&self, hidden: Hidden) -> [Arc<Section>; 3] {
-        self.all()
-            .map(|section| section.without(self.hidden(hidden)))
+    pub(super) fn blocks(&self, hidden: Hidden) -> impl Iterator<Item = Arc<Block>> {
+        let blocks = self.all().into_iter().flat_map(|text| &text.blocks);
+        blocks.map(move |block| block.without(self.hidden(hidden)))
     }
 
     /// Why it failed although Slurm was read.
@@ -88,11 +87,10 @@ impl RenderCache {
 
     pub fn update(&mut self, snapshot: Snapshot, ledger: &Ledger) {
         let analysis = self.analysis.followed_by(snapshot);
-        let still_hold = |inputs: Inputs| inputs.are_the_same_in(&self.analysis, &analysis);
         for rendered in &mut self.all {
             let began = Instant::now();
             let collector = rendered.collector;
-            if !rendered.inputs.is_some_and(still_hold) {
+            if !rendered.inputs.is_some_and(|read| read.hold_in(&analysis)) {
                 let view = analysis.view();
                 rendered.gauges_panicked =
                     rewrite(&mut rendered.gauges, self.series_limit, &view, |out| {
@@ -102,11 +100,11 @@ impl RenderCache {
             }
             let view = analysis.view();
             rendered.counters_panicked = false;
-            for (section, write) in [
+            for (text, write) in [
                 (&mut rendered.remembered, collector.remembered),
                 (&mut rendered.counters, collector.counters),
             ] {
-                rendered.counters_panicked |= rewrite(section, self.series_limit, &view, |out| {
+                rendered.counters_panicked |= rewrite(text, self.series_limit, &view, |out| {
                     write(ledger, &view, out)
                 });
             }
@@ -135,20 +133,18 @@ impl RenderCache {
 /// Returns whether `write`, or an analysis that it asked `view` for, panicked. Nothing that it
 /// wrote is then kept, because its sums may lack a part.
 fn rewrite(
-    section: &mut Arc<Section>,
+    text: &mut Arc<Text>,
     series_limit: usize,
     view: &View<'_>,
     write: impl FnOnce(&mut Writer),
 ) -> bool {
-    let length = section.text().len();
-    let mut out = Writer::new(Vec::with_capacity(length + length / 8), series_limit);
+    let mut out = Writer::new(text, series_limit);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| write(&mut out)));
     let has_panicked = outcome.is_err() || view.inputs().has_panicked;
-    let text = match has_panicked {
-        true => Text::default(),
-        false => out.finish(),
+    *text = match has_panicked {
+        true => Arc::default(),
+        false => Arc::new(out.finish()),
     };
-    Section::replace(section, text);
     has_panicked
 }
 
@@ -198,7 +194,7 @@ mod tests {
             for (place, rendered) in cache.all.iter().enumerate() {
                 let fails = licenses.is_empty() && place < 3;
                 assert_eq!(rendered.problem().is_some(), fails, "{place}");
-                assert_eq!(rendered.gauges.text().is_empty(), fails, "{place}");
+                assert_eq!(rendered.gauges.blocks.is_empty(), fails, "{place}");
             }
         }
     }
@@ -223,7 +219,11 @@ mod tests {
             };
             cache.update(snapshot, &Ledger::default());
             let line = format!("licenses {count}\n");
-            assert!(cache.all[0].gauges.text().ends_with(line.as_bytes()));
+            assert!(
+                cache.all[0].gauges.blocks[0]
+                    .text()
+                    .ends_with(line.as_bytes())
+            );
         }
     }
 }

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use super::RenderCache;
 use crate::ledger::Ledger;
 use crate::metrics::{COLLECTORS, golden};
+use crate::model::accounting::{Limit, LimitKind, LimitSet};
 use crate::model::job::shape::{Memory, Request, ShapeRecord, Sizes};
 use crate::model::job::table::{JobOptions, JobRecord, Jobs, JobsBuilder};
 use crate::model::job::text::JobText;
@@ -16,7 +17,8 @@ use crate::model::node::state::{BaseState, NodeState};
 use crate::model::node::{HardwareRecord, Node, Nodes, NodesBuilder, UseRecord};
 use crate::model::parse::unparsed::ParseErrors;
 use crate::model::reservation::{Extent, Reservation};
-use crate::model::snapshot::{Snapshot, keep_if_equal};
+use crate::model::resource::Resource;
+use crate::model::snapshot::{Snapshot, UserNames, keep_if_equal};
 use crate::model::topology::{Layout, Switch, Topologies, Topology};
 use crate::model::{fixtures, privacy::Hidden};
 
@@ -25,6 +27,8 @@ const HOSTS: [&str; 6] = ["n0", "n1", "n2", "n3", "n4", "n5"];
 #[derive(Clone, Default)]
 struct Machine {
     has_failed: bool,
+    reboots: bool,
+    is_in_maintenance: bool,
     weight: u64,
     spare_memory: u64,
     features: &'static str,
@@ -32,6 +36,7 @@ struct Machine {
 
 struct Task {
     job: Job,
+    uid: u32,
     cpus: u16,
     tres: String,
     features: &'static str,
@@ -44,6 +49,8 @@ struct World {
     snapshot: Snapshot,
     machines: [Machine; 6],
     tasks: Vec<Task>,
+    /// Only the nodes' flags then tell of them.
+    hides_reservations: bool,
     rng: Rng,
 }
 
@@ -59,7 +66,7 @@ impl World {
         let (rng, snapshot) = (&mut self.rng, &mut self.snapshot);
         let (now, node) = (snapshot.time, rng.usize(..HOSTS.len()));
         let (machine, task) = (&mut self.machines[node], rng.usize(..self.tasks.len() + 1));
-        match rng.u8(..20) {
+        match rng.u8(..32) {
             0..=5 => snapshot.time += rng.choice([1, 15, 59, 60, 600, 3600]).unwrap(),
             6..=10 => self.submit(node),
             11 if task < self.tasks.len() => drop(self.tasks.remove(task)),
@@ -77,6 +84,7 @@ impl World {
                     start,
                     end: start + rng.i64(60..7200),
                     maintenance: rng.bool(),
+                    takes_new_nodes: rng.u8(..4) == 0,
                     nodes: vec![(rng.usize(..=node), node)],
                     extent: Extent::Nodes(vec![(node, node)]),
                     ..Reservation::default()
@@ -94,6 +102,45 @@ impl World {
             18 => edit(&mut snapshot.accounting, |accounting| {
                 accounting.associations[1].usage.running_jobs = rng.u32(..=10);
             }),
+            19 => machine.reboots ^= true,
+            20 | 21 => edit(&mut snapshot.accounting, |accounting| {
+                let (kind, resource, max) = match rng.u8(..3) {
+                    0 => (LimitKind::MaxWall, None, rng.u64(1..120)),
+                    1 => (LimitKind::MaxJobs, None, rng.u64(1..12)),
+                    _ => (LimitKind::MaxTres, Some(Resource::MEMORY), rng.u64(..4000)),
+                };
+                let limit = Limit {
+                    kind,
+                    resource,
+                    max,
+                };
+                accounting.associations[2].limits = LimitSet::from_iter([limit]);
+            }),
+            22 | 23 => {
+                let mut users = UserNames::clone(&snapshot.users);
+                let members = [1001, 1002].into_iter().filter(|_| rng.bool());
+                users.groups.insert("owners".to_owned(), members.collect());
+                snapshot.users = keep_if_equal(users, Some(&snapshot.users));
+                edit(&mut snapshot.partitions, |all| {
+                    all[1].access.allow_groups = vec!["owners".to_owned()];
+                });
+            }
+            // As with `scontrol update`, or an id that is used again.
+            24 | 25 if task < self.tasks.len() => {
+                let id = self.tasks.remove(task).job.id;
+                self.submit(node);
+                let mut new = self.tasks.pop().unwrap();
+                new.job.id = id;
+                self.tasks.insert(task, new);
+            }
+            26 => edit(&mut snapshot.reservations, |all| {
+                all.truncate(rng.usize(..2))
+            }),
+            27 | 28 => machine.is_in_maintenance ^= true,
+            29 | 30 => {
+                let features = rng.choice(["", "fast"]).unwrap();
+                (self.machines.iter_mut()).for_each(|machine| machine.features = features);
+            }
             _ => edit(&mut snapshot.topology, |topologies| {
                 let switch = |nodes: &[&str]| Switch {
                     name: nodes.concat(),
@@ -124,7 +171,7 @@ impl World {
                 priority: rng.u32(1..4),
                 tasks: if runs { 1 } else { rng.u32(1..4) },
                 assoc_id: 3,
-                time_limit: Some(minutes),
+                time_limit: Some(minutes).filter(|_| runs || rng.u8(..5) > 0),
                 times: Times {
                     submit: now,
                     eligible: now,
@@ -134,6 +181,7 @@ impl World {
                 },
                 ..fixtures::job(id)
             },
+            uid: rng.u32(1001..=1002),
             cpus,
             tres: format!("cpu={},mem={}M,node={nodes}", cpus * nodes, 1000 * nodes),
             features: rng.choice(["", "", "fast"]).unwrap(),
@@ -155,6 +203,8 @@ impl World {
                 state: NodeState {
                     base: running.map_or(BaseState::Idle, |_| BaseState::Mixed),
                     drain: machine.has_failed,
+                    reboot_requested: machine.reboots,
+                    maintenance: machine.is_in_maintenance,
                     ..NodeState::default()
                 },
                 ..Node::default()
@@ -178,9 +228,9 @@ impl World {
         builder.finish()
     }
 
-    fn jobs(&self) -> Jobs {
-        let mut problems = ParseErrors::default();
-        let mut builder = JobsBuilder::new(0, &mut problems);
+    fn jobs(&self, earlier: Option<&Jobs>) -> Jobs {
+        let (mut problems, models) = (ParseErrors::default(), self.nodes().known_models());
+        let mut builder = JobsBuilder::new(0, &mut problems).following(earlier, &models);
         for task in &self.tasks {
             let host_if = |condition| if condition { HOSTS[task.node] } else { "" };
             let request = Request {
@@ -196,7 +246,7 @@ impl World {
                 partitions: task.partitions.as_bytes(),
                 account: b"physics",
                 qos: b"normal",
-                uid: 1001,
+                uid: task.uid,
                 shape: ShapeRecord {
                     tres: task.tres.as_bytes(),
                     features: task.features.as_bytes(),
@@ -219,18 +269,27 @@ impl World {
     }
 
     fn read(&mut self) -> Snapshot {
-        let (nodes, jobs) = (self.nodes(), self.jobs());
+        let (nodes, jobs) = (self.nodes(), self.jobs(self.snapshot.jobs.as_deref()));
         self.snapshot.nodes = Some(keep_if_equal(nodes, self.snapshot.nodes.as_ref()));
         self.snapshot.jobs = Some(keep_if_equal(jobs, self.snapshot.jobs.as_ref()));
-        self.snapshot.clone()
+        let mut snapshot = self.snapshot.clone();
+        snapshot.reservations.take_if(|_| self.hides_reservations);
+        snapshot
+    }
+
+    fn read_afresh(&mut self) -> Snapshot {
+        Snapshot {
+            jobs: Some(Arc::new(self.jobs(None))),
+            ..self.read()
+        }
     }
 }
 
 fn page(cache: &mut RenderCache, snapshot: Snapshot) -> String {
     cache.update(snapshot, &Ledger::default());
     assert!(cache.all.iter().all(|each| each.problem().is_none()));
-    let sections = (cache.all.iter()).flat_map(|each| each.sections(Hidden::default()));
-    String::from_iter(sections.map(|each| String::from_utf8_lossy(each.text()).into_owned()))
+    let blocks = (cache.all.iter()).flat_map(|each| each.blocks(Hidden::default()));
+    String::from_iter(blocks.map(|each| String::from_utf8_lossy(each.text()).into_owned()))
 }
 
 proptest! {
@@ -246,13 +305,14 @@ proptest! {
             },
             machines: Default::default(),
             tasks: Vec::new(),
+            hides_reservations: seed % 4 == 0,
             rng: Rng::with_seed(seed),
         };
         let empty = || RenderCache::empty(COLLECTORS, usize::MAX);
         let mut kept = empty();
-        for step in 0..60 {
+        for step in 0..90 {
             world.change();
-            let [kept, fresh] = [&mut kept, &mut empty()].map(|cache| page(cache, world.read()));
+            let (kept, fresh) = (page(&mut kept, world.read()), page(&mut empty(), world.read_afresh()));
             let difference = kept.lines().zip(fresh.lines()).find(|(a, b)| a != b);
             prop_assert!(kept == fresh, "step {step}: {difference:?}");
         }

@@ -33,8 +33,10 @@ pub struct Queue {
 impl Queue {
     fn add(&mut self, column: Column, amounts: Amounts) {
         for (resource, amount) in amounts {
-            let cell = &mut self.resources.entry(resource).or_default()[column as usize];
-            *cell = Some(cell.unwrap_or(0).saturating_add(amount));
+            add(
+                &mut self.resources.entry(resource).or_default()[column as usize],
+                amount,
+            );
         }
     }
 
@@ -43,12 +45,21 @@ impl Queue {
             .iter_mut()
             .zip(sums.tasks)
             .for_each(|(sum, tasks)| *sum += tasks);
-        let rows = sums.resources.named(&jobs.resources);
-        for column in [Column::Allocated, Column::Pending, Column::Preempting] {
-            let amounts = rows
-                .iter()
-                .map(|(resource, row)| (resource.clone(), row[column as usize]));
-            self.add(column, amounts.filter(|(_, amount)| *amount > 0).collect());
+        for &(id, amounts) in sums
+            .resources
+            .rows()
+            .iter()
+            .filter(|(_, row)| *row != [0; 3])
+        {
+            let cells = self
+                .resources
+                .entry(jobs.resources[id].clone())
+                .or_default();
+            let filled = cells
+                .iter_mut()
+                .zip(amounts)
+                .filter(|(_, amount)| *amount > 0);
+            filled.for_each(|(cell, amount)| add(cell, amount));
         }
     }
 
@@ -59,6 +70,10 @@ impl Queue {
                 .for_each(|&column| _ = row[column as usize].get_or_insert(0));
         }
     }
+}
+
+fn add(cell: &mut Option<u64>, amount: u64) {
+    *cell = Some(cell.unwrap_or(0).saturating_add(amount));
 }
 
 /// By name. The cluster's one queue has an empty name, as has that of jobs without an account.
@@ -76,6 +91,7 @@ pub struct AllQueues {
 #[derive(Clone, Default)]
 struct Sums {
     tasks: [u64; QueueState::LABELS.len()],
+    /// The first three of [`RESOURCE_STATES`].
     resources: Tally<3>,
 }
 

@@ -10,8 +10,10 @@ use crate::model::node::state::NodeState;
 use crate::model::reservation::Reservation;
 
 /// The reservations that have not ended, the first to begin first.
+#[derive(PartialEq)]
 pub struct Calendar(pub Vec<Booking>);
 
+#[derive(PartialEq)]
 pub struct Booking {
     /// `None` where only the nodes' flags tell of it.
     pub reservation: Option<ReservationId>,

@@ -1,17 +1,15 @@
-//! The nodes that could run a request, kept until the jobs or the inventory change.
+//! The nodes that could run a request, kept until its jobs have gone or the inventory changes.
 
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 
 use super::Inventory;
 use crate::analysis::ids::{NodeSet, NodeTypeId, PartitionId};
-use crate::analysis::request::Component;
-use crate::analysis::request::Stage;
-use crate::model::job::Sharing;
+use crate::analysis::request::{Component, Terms};
 use crate::model::job::shape::Needs;
 use crate::model::parse::constraint::Selection;
 
@@ -46,6 +44,10 @@ impl Eligible {
         Self { nodes, types }
     }
 
+    fn bytes(&self) -> usize {
+        self.nodes.bytes() + size_of_val(self.types.as_slice())
+    }
+
     /// The least first.
     pub fn types(&self) -> impl DoubleEndedIterator<Item = NodeTypeId> {
         self.types.ones().map(NodeTypeId::new)
@@ -61,12 +63,14 @@ impl Eligible {
 #[derive(Default)]
 pub struct Memo(Mutex<Kept>);
 
-type Key = (usize, Sharing, Stage, PartitionId);
+type Key = (usize, Terms, PartitionId);
+
+const BYTES_FOR_A_KEY: usize = 4 * size_of::<Key>();
 
 #[derive(Default)]
 struct Kept {
-    /// Holding the needs keeps their address from being used again.
-    eligible: HashMap<Key, (Arc<Needs>, Arc<Eligible>)>,
+    /// Even a weak hold on the needs keeps their address from being used again.
+    eligible: HashMap<Key, (Weak<Needs>, Arc<Eligible>)>,
     /// Most requests come to one of a few sets.
     distinct: HashSet<ByNodes>,
     selections: HashMap<(Arc<str>, u64), Arc<Selection>>,
@@ -75,8 +79,13 @@ struct Kept {
 
 impl Memo {
     /// Otherwise it would fill up with the requests of jobs that have gone.
-    pub fn clear(&self) {
-        *self.lock() = Kept::default();
+    pub fn forget_unused(&self) {
+        let kept = &mut *self.lock();
+        (kept.eligible).retain(|_, (needs, _)| needs.strong_count() > 0);
+        (kept.distinct).retain(|ByNodes(set)| Arc::strong_count(set) > 1);
+        kept.selections.clear();
+        let sets = kept.distinct.iter().map(|ByNodes(set)| set.bytes());
+        kept.bytes = kept.eligible.len() * BYTES_FOR_A_KEY + sets.sum::<usize>();
     }
 
     pub fn eligible(
@@ -86,12 +95,8 @@ impl Memo {
         partition: PartitionId,
         find: impl FnOnce() -> NodeSet,
     ) -> Arc<Eligible> {
-        let key = (
-            Arc::as_ptr(&component.needs).addr(),
-            component.sharing,
-            component.stage,
-            partition,
-        );
+        let needs = Arc::as_ptr(&component.needs).addr();
+        let key = (needs, Terms::of(inventory, component), partition);
         if let Some((_, known)) = self.lock().eligible.get(&key) {
             return Arc::clone(known);
         }
@@ -100,15 +105,15 @@ impl Memo {
             Some(ByNodes(same)) => Arc::clone(same),
             None => {
                 let eligible = Arc::new(Eligible::new(inventory, nodes));
-                if !kept.spend(eligible.nodes.bytes() + size_of_val(eligible.types.as_slice())) {
+                if !kept.spend(eligible.bytes()) {
                     return eligible;
                 }
                 kept.distinct.insert(ByNodes(Arc::clone(&eligible)));
                 eligible
             }
         };
-        if kept.spend(4 * size_of_val(&key)) {
-            let needs = Arc::clone(&component.needs);
+        if kept.spend(BYTES_FOR_A_KEY) {
+            let needs = Arc::downgrade(&component.needs);
             kept.eligible.insert(key, (needs, Arc::clone(&eligible)));
         }
         eligible

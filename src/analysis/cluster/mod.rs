@@ -79,6 +79,25 @@ impl Derived for Cluster {
     }
 }
 
+impl Cluster {
+    /// Whether the two are the same at every horizon without running jobs.
+    pub fn is_same_when_empty(&self, other: &Self) -> bool {
+        let Self {
+            inventory,
+            calendar,
+            failed,
+            rebooting,
+            loads: _,
+            holdings: _,
+            free: _,
+            pausing: _,
+            asleep: _,
+        } = self;
+        Arc::ptr_eq(inventory, &other.inventory)
+            && (calendar, failed, rebooting) == (&other.calendar, &other.failed, &other.rebooting)
+    }
+}
+
 /// A reboot without `ASAP` waits for the node to fall idle, and jobs start on it until then.
 fn is_rebooting(node: &Node) -> bool {
     let state = &node.state;

@@ -4,7 +4,7 @@ mod backfill;
 mod claims;
 mod order;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 pub use self::claims::Claims;
 pub use self::order::{Order, Position, Turn};
@@ -15,6 +15,7 @@ use super::request::record::Records;
 use super::view::{Derived, View};
 use crate::model::job::Job;
 use crate::model::job::table::Jobs;
+use crate::model::snapshot::Source;
 
 /// The most [`Request::work`] for the distinct requests of one user, which is about half a second.
 const MOST_WORK_FOR_A_USER: u64 = 2_000_000;
@@ -34,9 +35,11 @@ impl Derived for Queue {
     fn derive(view: &View<'_>) -> Option<Self> {
         let (jobs, inventory) = (view.jobs()?, view.derived::<Inventory>()?);
         view.partitions()?;
-        inventory.memo.clear();
+        inventory.memo.forget_unused();
+        let last = view.last::<Self>(&[Source::Jobs, Source::Nodes, Source::Accounting]);
+        let expected = last.map_or(0, |last| last.requests.len() * 9 / 8);
         let mut queue = Self {
-            requests: Vec::new(),
+            requests: Vec::with_capacity(expected),
             of_job: vec![None; jobs.all.len()],
             components: HashMap::default(),
             unanalysed_tasks: 0,
@@ -47,7 +50,10 @@ impl Derived for Queue {
         for components in queue.components.values_mut() {
             components.sort_by_key(|&index| jobs.all[index].het.map(|het| het.offset));
         }
-        let (mut records, mut known) = (Records::new(view, jobs, &inventory), HashMap::default());
+        let (mut records, mut known) = (
+            Records::new(view, jobs, &inventory),
+            HashMap::with_capacity(expected),
+        );
         let mut work = vec![0; jobs.uids.len()];
         for (index, job) in JobIndex::enumerate(&jobs.all).filter(|(_, job)| is_tried(jobs, job)) {
             let (links, work) = (job.links, &mut work[job.links.user as usize]);

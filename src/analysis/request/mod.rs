@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-pub use self::sizing::Sizing;
+pub use self::sizing::{Sizing, Terms};
 use super::cluster::Inventory;
 use super::ids::{AssociationId, PartitionId, QosId};
 use crate::model::job::Sharing;

@@ -5,26 +5,45 @@ use crate::analysis::cluster::{Ask, Inventory, PartitionRules};
 use crate::model::job::Sharing;
 use crate::model::job::shape::{Memory, Needs};
 
+/// All that bears on the size of a component's pieces, besides its needs and the partition.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Terms {
+    sharing: Sharing,
+    takes_defaults: bool,
+    /// Whether the job itself asks to keep other users, or other labels, off its nodes.
+    asks_to_keep_node: bool,
+}
+
+impl Terms {
+    pub fn of(inventory: &Inventory, component: &Component) -> Self {
+        // A record shows a partition's `ExclusiveUser` as if the job had asked for it.
+        let may_be_imposed = || {
+            let mut partitions = component.partitions.iter();
+            component.stage != Stage::New
+                && partitions.any(|&id| inventory.partitions[id].exclusive_user)
+        };
+        Self {
+            sharing: component.sharing,
+            takes_defaults: component.stage < Stage::Queued,
+            asks_to_keep_node: component.sharing == Sharing::Mcs
+                || (component.sharing == Sharing::User && !may_be_imposed()),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Sizing<'a> {
     needs: &'a Needs,
     rules: &'a PartitionRules,
-    sharing: Sharing,
-    takes_defaults: bool,
-    /// A record shows a partition's `ExclusiveUser` as if the job had asked for it.
-    may_show_exclusive_user: bool,
+    terms: Terms,
 }
 
 impl<'a> Sizing<'a> {
     pub fn new(inventory: &Inventory, component: &'a Component, rules: &'a PartitionRules) -> Self {
-        let mut partitions = component.partitions.iter();
         Self {
             needs: &component.needs,
             rules,
-            sharing: component.sharing,
-            takes_defaults: component.stage < Stage::Queued,
-            may_show_exclusive_user: component.stage != Stage::New
-                && partitions.any(|&id| inventory.partitions[id].exclusive_user),
+            terms: Terms::of(inventory, component),
         }
     }
 
@@ -69,6 +88,7 @@ impl<'a> Sizing<'a> {
     /// For a node with so many of its tasks, and so many of the GRES that it asks for by the job.
     pub fn piece(&self, tasks: u64, gres: u64) -> Ask<'a> {
         let (needs, all_gres) = (self.needs, self.needs.gres_per_job().max(1));
+        let sharing = self.terms.sharing;
         let mut ask = Ask {
             tasks,
             cpus_per_gpu: needs.cpus_per_gpu,
@@ -83,20 +103,19 @@ impl<'a> Sizing<'a> {
             set_aside: needs.set_aside,
             tasks_per_core: needs.tasks_per_core,
             sockets: needs.sockets,
-            whole_node: self.sharing == Sharing::Exclusive,
-            oversubscribe: self.sharing == Sharing::Oversubscribe,
-            exclusive_user: self.sharing == Sharing::User,
+            whole_node: sharing == Sharing::Exclusive,
+            oversubscribe: sharing == Sharing::Oversubscribe,
+            exclusive_user: sharing == Sharing::User,
             label: (needs.mcs_label)
-                .filter(|_| self.rules.mcs.keeps_nodes(self.sharing == Sharing::Mcs)),
-            asks_to_keep_node: self.sharing == Sharing::Mcs
-                || (self.sharing == Sharing::User && !self.may_show_exclusive_user),
+                .filter(|_| self.rules.mcs.keeps_nodes(sharing == Sharing::Mcs)),
+            asks_to_keep_node: self.terms.asks_to_keep_node,
             ..Ask::default()
         };
         let (mut of_tasks, mut of_node) = (
             needs.cpus_per_task.saturating_mul(tasks),
             needs.cpus_per_node,
         );
-        if self.takes_defaults {
+        if self.terms.takes_defaults {
             self.apply_defaults(&mut ask);
             self.raise_cpus_for_memory(&mut ask, &mut of_tasks, &mut of_node);
         }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::topology::Spread;
-use crate::analysis::cluster::{Counter, Eligible};
+use crate::analysis::cluster::{Counter, Eligible, Usage};
 use crate::analysis::ids::{NodeId, NodeSet};
-use crate::analysis::trial::Trial;
 use crate::analysis::verdict::{Allocation, Charge, Charges, Obstacle, Step};
 use crate::model::parse::constraint::Selection;
 
@@ -91,26 +90,19 @@ pub struct Admission {
 impl Admission {
     pub fn after(earlier: &[Allocation]) -> Self {
         let mut admission = Self::default();
-        (earlier.iter()).for_each(|allocation| admission.count(&allocation.charges, 1));
+        (earlier.iter()).for_each(|allocation| allocation.charges.add_to(&mut admission.before, 1));
         admission
     }
 
     /// Counts its charges for so many jobs on a node, and is then ready for the next allocation.
     pub fn settle(&mut self, jobs: u64, node: NodeId) {
-        let charges = std::mem::take(&mut self.charges);
-        self.count(&charges, jobs);
+        std::mem::take(&mut self.charges).add_to(&mut self.before, jobs);
         self.counted.insert(node);
     }
 
-    fn count(&mut self, charges: &Charges, jobs: u64) {
-        for charge in &charges.all {
-            *self.before.entry(charge.counter).or_default() += charge.for_jobs(jobs);
-        }
-    }
-
     /// What the trial's jobs so far have added to a counter.
-    pub fn ahead(&self, trial: &Trial<'_>, counter: Counter) -> f64 {
-        let both = [&trial.scheduler.usage.counters, &self.before];
+    pub fn ahead(&self, usage: &Usage, counter: Counter) -> f64 {
+        let both = [&usage.counters, &self.before];
         both.into_iter()
             .filter_map(|counters| counters.get(&counter))
             .sum()

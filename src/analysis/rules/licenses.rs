@@ -35,7 +35,7 @@ fn charge(trial: &Trial<'_>, _: &[Grant], admission: &mut Admission) {
             license,
             *asked,
             free,
-            admission.ahead(trial, Counter::License(license)) as u64,
+            admission.ahead(&trial.scheduler.usage, Counter::License(license)) as u64,
         ))
     };
     let mut all = Vec::from_iter(trial.needs.licenses.iter().filter_map(standing));

@@ -64,6 +64,18 @@ impl Accounting {
             .filter(|association| association.user.is_empty())
     }
 
+    /// What administrators have set, without what jobs change.
+    pub fn without_usage(&self) -> Self {
+        let mut rules = self.clone();
+        for association in &mut rules.associations {
+            (association.usage, association.shares) = Default::default();
+        }
+        for qos in &mut rules.qos {
+            (qos.usage, qos.usage_by_user, qos.usage_by_account) = Default::default();
+        }
+        rules
+    }
+
     pub fn root(&self) -> Option<&Association> {
         self.accounts().find(|account| account.parent_id == 0)
     }

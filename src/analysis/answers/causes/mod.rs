@@ -6,12 +6,14 @@
 
 mod holding;
 mod outlook;
+mod prospects;
 mod walk;
 
 use std::sync::Arc;
 
 pub use self::holding::{HeldBy, held_by};
 pub use self::outlook::cause_on_nodes;
+pub use self::prospects::Prospects;
 use crate::analysis::ids::{JobIndex, RequestId};
 use crate::analysis::queue::Order;
 use crate::analysis::verdict::Obstacle;

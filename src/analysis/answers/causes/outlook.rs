@@ -7,7 +7,7 @@ use crate::analysis::request::{Request, Stage};
 use crate::analysis::verdict::{Attempt, Horizon, Obstacle, Verdict};
 use crate::model::job::reason::Cause;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Outlook {
     /// `None` where we know no better than Slurm.
     pub cause: Option<Cause>,
@@ -17,17 +17,20 @@ pub(super) struct Outlook {
 }
 
 impl Outlook {
-    /// `scheduler` ignores limits.
+    /// For the usual request, which waits only for busy nodes and could have any. What runs now
+    /// has no bearing on that. `scheduler` ignores limits.
+    pub fn if_plain(scheduler: &Scheduler<'_>, request: &Request) -> Option<Self> {
+        (!is_confined(scheduler, request)).then_some(())?;
+        let verdict = scheduler.evaluate(request, Horizon::Empty);
+        verdict.starts().then(|| Self {
+            cause: Some(Cause::Capacity),
+            tier: tier(scheduler, request, &verdict),
+            takes_new_nodes: true,
+        })
+    }
+
     pub fn new(scheduler: &Scheduler<'_>, request: &Request) -> Self {
         let (cause, verdict) = cause_on_nodes(scheduler, request);
-        let placed_in = verdict
-            .placement
-            .map(|placement| placement.allocations[0].partition);
-        let partition = placed_in.unwrap_or(request.components[0].partitions[0]);
-        let is_confined = (request.components.iter()).any(|component| {
-            !component.needs.required.is_empty() || !component.needs.reservation.is_empty()
-        }) || in_reach(scheduler, request)
-            .any(|booking| booking.takes_new_nodes.is_some());
         let can_grow = || {
             let mut grants = scheduler
                 .evaluate(request, Horizon::Growing)
@@ -39,10 +42,23 @@ impl Outlook {
         };
         Self {
             cause,
-            tier: scheduler.cluster.inventory.partitions[partition].tier,
-            takes_new_nodes: !is_confined || can_grow(),
+            tier: tier(scheduler, request, &verdict),
+            takes_new_nodes: !is_confined(scheduler, request) || can_grow(),
         }
     }
+}
+
+fn tier(scheduler: &Scheduler<'_>, request: &Request, verdict: &Verdict) -> u16 {
+    let placed_in = (verdict.placement.as_ref()).map(|placed| placed.allocations[0].partition);
+    let partition = placed_in.unwrap_or(request.components[0].partitions[0]);
+    scheduler.cluster.inventory.partitions[partition].tier
+}
+
+/// Whether new nodes may be of no use to it.
+fn is_confined(scheduler: &Scheduler<'_>, request: &Request) -> bool {
+    let mut needs = request.components.iter().map(|component| &component.needs);
+    needs.any(|needs| !needs.required.is_empty() || !needs.reservation.is_empty())
+        || in_reach(scheduler, request).any(|booking| booking.takes_new_nodes.is_some())
 }
 
 /// The reservations that it might run into. One next month then costs most jobs nothing.

@@ -6,12 +6,13 @@ use foldhash::HashMap;
 
 use super::holding::breaches;
 use super::outlook::{Outlook, in_reach};
-use super::{Causes, Finding, Stop, Wanted};
+use super::{Causes, Finding, Prospects, Stop, Wanted};
 use crate::analysis::evaluate::Scheduler;
 use crate::analysis::ids::{JobIndex, RequestId};
 use crate::analysis::queue::Queue;
 use crate::analysis::request::Request;
-use crate::analysis::verdict::Horizon;
+use crate::analysis::rules::Admission;
+use crate::analysis::verdict::{Charges, Horizon};
 use crate::analysis::view::View;
 use crate::model::job::Job;
 use crate::model::job::reason::Cause;
@@ -29,6 +30,7 @@ pub(super) fn judge_all(view: &View<'_>, jobs: &Jobs, causes: &mut Causes) -> Op
     let mut walk = Walk {
         jobs,
         queue: &queue,
+        prospects: view.derived()?,
         untouched: new()?,
         charged: new()?,
         without_maintenance: new()?.ignoring_limits(),
@@ -37,7 +39,7 @@ pub(super) fn judge_all(view: &View<'_>, jobs: &Jobs, causes: &mut Causes) -> Op
         is_within_limits: HashMap::default(),
     };
     let on_nodes = new()?.ignoring_limits();
-    let mut order = Vec::new();
+    let mut order = Vec::with_capacity(queue.requests.len());
     for (index, job) in JobIndex::enumerate(&jobs.all).filter(|(_, job)| may_want_nodes(jobs, job))
     {
         let records = queue.records(jobs, &index);
@@ -48,8 +50,10 @@ pub(super) fn judge_all(view: &View<'_>, jobs: &Jobs, causes: &mut Causes) -> Op
                 causes.findings[index].cause = causes.findings[other].cause;
             }
         } else if let Some(id) = queue.of(index).filter(|_| records[0] == index) {
-            let outlook = *walk.outlooks[id]
-                .get_or_insert_with(|| Outlook::new(&on_nodes, &queue.requests[id]));
+            let outlook = *walk.outlooks[id].get_or_insert_with(|| {
+                let kept = walk.prospects.outlook(id);
+                kept.unwrap_or_else(|| Outlook::new(&on_nodes, &queue.requests[id]))
+            });
             // Jobs that no new node would start come last, so that they use up no limit for the others.
             order.push((
                 !outlook.takes_new_nodes,
@@ -83,6 +87,7 @@ fn array_slots(jobs: &Jobs) -> HashMap<u32, u32> {
 struct Walk<'a> {
     jobs: &'a Jobs,
     queue: &'a Queue,
+    prospects: Arc<Prospects>,
     /// Starts nothing.
     untouched: Scheduler<'a>,
     /// Charges each task to its limits and licences.
@@ -133,7 +138,7 @@ impl Walk<'_> {
             return finding;
         }
         let admitted;
-        (admitted, finding.stop) = self.admit(job, request);
+        (admitted, finding.stop) = self.admit(job, id);
         finding.stopped = job.tasks - admitted;
         let mut demand = 0;
         if finding.cause.wants_nodes() && admitted > 0 {
@@ -162,17 +167,15 @@ impl Walk<'_> {
     }
 
     /// Starts as many of a record's tasks as its throttle, its licences and its limits allow.
-    fn admit(&mut self, job: &Job, request: &Request) -> (u32, Option<Stop>) {
-        let slots = self.array_slots.get_mut(&job.array.id);
-        let mut tasks = slots
-            .as_ref()
-            .map_or(job.tasks, |slots| job.tasks.min(**slots));
+    fn admit(&mut self, job: &Job, id: RequestId) -> (u32, Option<Stop>) {
+        let slots = self.array_slots.get(&job.array.id);
+        let mut tasks = slots.map_or(job.tasks, |&slots| job.tasks.min(slots));
         let mut stop = (tasks < job.tasks).then_some(Stop::Throttle);
-        let has_licenses = request
-            .components
-            .iter()
-            .any(|component| !component.needs.licenses.is_empty());
-        if has_licenses || self.charged.config.enforces_limits {
+        let kept = self.kept_charges(id);
+        if let Some(charges) = kept.filter(|charges| charges.most >= tasks.into()) {
+            charges.add_to(&mut self.charged.usage.counters, tasks.into());
+        } else {
+            let request = &self.queue.requests[id];
             let (started, verdict) =
                 (self.charged).start_all(request, Horizon::Unlimited(None), tasks.into());
             if let Some(obstacle) = verdict.obstacles().find(|obstacle| obstacle.is_counter()) {
@@ -182,8 +185,26 @@ impl Walk<'_> {
                 );
             }
         }
-        slots.into_iter().for_each(|slots| *slots -= tasks);
+        if let Some(slots) = self.array_slots.get_mut(&job.array.id) {
+            *slots -= tasks;
+        }
         (tasks, stop)
+    }
+
+    /// What an evaluation would charge it, if its first partition's limits have room.
+    fn kept_charges(&self, id: RequestId) -> Option<Charges> {
+        let (request, mut admission) = (&self.queue.requests[id], Admission::default());
+        let bill = self.prospects.bills(id)?.first()?;
+        (self.charged).levy(&request.components[0], bill, &mut admission);
+        let charges = Some(admission.charges).filter(|charges| charges.most > 0)?;
+        debug_assert!(
+            (self
+                .charged
+                .evaluate(request, Horizon::Unlimited(None))
+                .placement)
+                .is_some_and(|placement| placement.allocations[0].charges == charges)
+        );
+        Some(charges)
     }
 
     /// Where maintenance lies ahead of only some of a job's nodes, it is the cause for as many `tasks`

@@ -10,18 +10,21 @@ mod pieces;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
+use smallvec::SmallVec;
 
 use self::bound::{ClassSize, Group};
 use self::pieces::Pieces;
-use super::causes::Causes;
+use super::causes::{Causes, Prospects};
 use super::pending::PendingAmounts;
 use super::plan::market::Ignored;
 use crate::analysis::cluster::Who;
 use crate::analysis::evaluate::Scheduler;
-use crate::analysis::ids::JobIndex;
+use crate::analysis::ids::{JobIndex, PartitionId};
 use crate::analysis::queue::Queue;
 use crate::analysis::request::Component;
+use crate::analysis::rules::Admission;
+use crate::analysis::rules::limits::Bill;
 use crate::analysis::verdict::Horizon;
 use crate::analysis::view::{Derived, View};
 use crate::model::job::Sharing;
@@ -81,7 +84,7 @@ impl Derived for Shortfall {
             job,
             tasks,
             is_served,
-        } in demand(&scheduler, &queue, &causes, jobs)
+        } in demand(&scheduler, &queue, &causes, jobs)?
         {
             let asked = amounts.of(jobs, &jobs.all[job]);
             let mut trials = Vec::from_iter(scheduler.trials(&component, Horizon::Growing, &[]));
@@ -123,32 +126,37 @@ impl Derived for Shortfall {
 }
 
 /// The components of the demand, each with only the partitions that would take it.
-fn demand(scheduler: &Scheduler<'_>, queue: &Queue, causes: &Causes, jobs: &Jobs) -> Vec<Alike> {
+fn demand(
+    scheduler: &Scheduler<'_>,
+    queue: &Queue,
+    causes: &Causes,
+    jobs: &Jobs,
+) -> Option<Vec<Alike>> {
+    let prospects = scheduler.view.derived::<Prospects>()?;
     let inventory = &*scheduler.cluster.inventory;
     let ignored = Ignored::new(scheduler.view, inventory);
     let by_qos = scheduler
         .config
         .preemption
         .is_some_and(|preemption| preemption.by_qos);
-    let (mut all, mut known) = (Vec::<Alike>::new(), HashMap::default());
-    for wanted in causes.wanted.iter().filter(|wanted| wanted.is_demand) {
+    // In the table's order, jobs and their shapes lie one after another in memory.
+    let mut demand = Vec::from_iter(
+        causes
+            .wanted
+            .iter()
+            .filter(|wanted| wanted.is_demand)
+            .copied(),
+    );
+    demand.sort_unstable_by_key(|wanted| wanted.job);
+    let mut all = Vec::<Alike>::with_capacity(demand.len());
+    let mut known = HashMap::with_capacity(demand.len().min(jobs.shapes.len()));
+    for wanted in demand {
         let request = &queue.requests[wanted.request];
         let rest = ignored.rest_of(request);
         let is_served = rest.is_some() && wanted.takes_new_nodes;
         let components = rest.as_deref().unwrap_or(request).components.iter();
         for (component, &job) in components.zip(queue.records(jobs, &wanted.job)) {
-            let mut partitions = Arc::clone(&component.partitions);
-            if partitions.len() > 1 {
-                let trials = scheduler.trials(component, Horizon::Unlimited(None), &[]);
-                let open = trials.filter(|trial| {
-                    if trial.has_limits() {
-                        trial.run().0.is_some()
-                    } else {
-                        trial.refusals().is_empty()
-                    }
-                });
-                partitions = open.map(|trial| trial.rules.id).collect();
-            }
+            let partitions = open_partitions(scheduler, component, prospects.bills(wanted.request));
             let minutes = component
                 .minutes
                 .filter(|_| !scheduler.cluster.calendar.0.is_empty());
@@ -185,5 +193,36 @@ fn demand(scheduler: &Scheduler<'_>, queue: &Queue, causes: &Causes, jobs: &Jobs
             });
         }
     }
-    all
+    Some(all)
+}
+
+fn open_partitions(
+    scheduler: &Scheduler<'_>,
+    component: &Component,
+    bills: Option<&[Bill]>,
+) -> Arc<[PartitionId]> {
+    let all = &component.partitions;
+    let is_open = |bill: &&Bill| {
+        let mut admission = Admission::default();
+        scheduler.levy(component, bill, &mut admission);
+        admission.obstacles.is_empty() && all.contains(&bill.partition)
+    };
+    let open: SmallVec<[PartitionId; 4]> = match bills {
+        _ if all.len() == 1 => return Arc::clone(all),
+        Some(bills) => bills
+            .iter()
+            .filter(is_open)
+            .map(|bill| bill.partition)
+            .collect(),
+        None => {
+            let trials = scheduler.trials(component, Horizon::Unlimited(None), &[]);
+            trials
+                .filter_map(|trial| Some(trial.run().0?.partition))
+                .collect()
+        }
+    };
+    match open[..] == all[..] {
+        true => Arc::clone(all),
+        false => open[..].into(),
+    }
 }

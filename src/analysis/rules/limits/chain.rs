@@ -8,7 +8,8 @@ use std::sync::Arc;
 use super::room::Tariff;
 use crate::analysis::cluster::Accounts;
 use crate::analysis::ids::{AssociationId, QosId};
-use crate::model::accounting::{Association, Limit, LimitKind, Qos, Sharers, Usage};
+use crate::analysis::request::Stage;
+use crate::model::accounting::{Association, Limit, LimitKind, Measure, Qos, Sharers, Usage};
 
 /// What a limit is set on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,6 +97,13 @@ impl Chain {
             limits: limits.into_iter().map(Arc::new).collect(),
             tariff: Tariff::new(own, safe),
         }
+    }
+
+    /// A limit on submitted jobs refuses a new job, and never holds one that waits.
+    pub fn limits_at(&self, stage: Stage) -> impl Iterator<Item = &Arc<AppliedLimit>> {
+        self.limits.iter().filter(move |each| {
+            stage == Stage::New || each.limit.kind.measure() != Measure::SubmittedJobs
+        })
     }
 }
 

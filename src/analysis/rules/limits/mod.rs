@@ -1,6 +1,7 @@
 //! The limits of associations and QOS. Slurm chooses a job's nodes without regard to them, and then
 //! charges them with what the job would be given there.
 
+mod bill;
 mod chain;
 mod reason;
 mod room;
@@ -11,17 +12,17 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+pub use self::bill::Bill;
 pub use self::chain::{AppliedLimit, LimitCounter, Owner};
 use self::chain::{Chain, Subject};
 pub use self::reason::NamedLimit;
-use self::room::Task;
 use super::{Admission, Rule};
 use crate::analysis::cluster::{Counter, PartitionRules};
 use crate::analysis::evaluate::Scheduler;
 use crate::analysis::ids::{AssociationId, JobIndex, NodeId, NodeSet, QosId};
-use crate::analysis::request::Stage;
+use crate::analysis::request::Submitter;
 use crate::analysis::trial::Trial;
-use crate::analysis::verdict::{Charge, Grant, Obstacle, Slot};
+use crate::analysis::verdict::Grant;
 use crate::model::accounting::{LimitKind, Measure, Sharers};
 use crate::model::resource::{Amounts, Resource};
 
@@ -67,71 +68,26 @@ impl Limits {
 }
 
 fn charge(trial: &Trial<'_>, grants: &[Grant], admission: &mut Admission) {
-    let Some(chain) = trial.chain() else {
-        return;
-    };
-    let amounts = trial.amounts(grants);
-    for limit in trial.limits_of(&chain) {
-        let counter = Counter::Limit(limit.counter);
-        let (task, ahead) = (
-            trial.task(limit, &chain, grants, &amounts, admission),
-            admission.ahead(trial, counter),
-        );
-        // Memory that is not consumable must fit a limit, but is not counted against it afterwards.
-        let is_counted =
-            trial.rules.memory_is_consumable || limit.limit.resource != Some(Resource::MEMORY);
-        let binds = limit.enforced && !trial.scheduler.limits.is_lifted(limit);
-        let room = match limit.room(&task, ahead).filter(|_| binds) {
-            Some(room) if is_counted || room == 0 => room,
-            _ => u64::MAX,
-        };
-        let charge = Charge {
-            counter,
-            each: if is_counted { limit.charge(&task) } else { 0.0 },
-            new_nodes: limit.counts_nodes().then_some(task.new_nodes),
-        };
-        admission.charge(charge, room, || {
-            Obstacle::Limit(Breach {
-                limit: Arc::clone(limit),
-                wanted: limit.wanted(&task),
-                ahead: ahead.round() as u64,
-            })
-        });
-    }
+    let bill = trial.bill(grants, admission);
+    trial.scheduler.levy(trial.component, &bill, admission);
 }
 
 impl Trial<'_> {
     /// `None` if no limit bears on it.
     fn chain(&self) -> Option<Rc<Chain>> {
-        let submitter = &self.component.submitter;
-        let qos = self.qos.map(|qos| QosId(qos.id));
-        (self.scheduler).chain(
-            submitter.association?,
-            qos,
-            self.rules,
-            submitter.uid,
-            &submitter.account,
-        )
+        (self.scheduler).chain_of(&self.component.submitter, self.qos_id(), self.rules)
     }
 
     pub fn has_limits(&self) -> bool {
         self.chain().is_some()
     }
 
-    /// A limit on submitted jobs refuses a new job, and never holds one that waits.
-    fn limits_of<'c>(
-        &self,
-        chain: &'c Chain,
-    ) -> impl Iterator<Item = &'c Arc<AppliedLimit>> + use<'c> {
-        let is_new = self.component.stage == Stage::New;
-        (chain.limits.iter())
-            .filter(move |each| is_new || each.limit.kind.measure() != Measure::SubmittedJobs)
-    }
-
     /// The limits that can stop it, in the order in which Slurm tests them.
     pub fn enforced_limits(&self) -> Vec<Arc<AppliedLimit>> {
         let chain = self.chain();
-        let all = chain.iter().flat_map(|chain| self.limits_of(chain));
+        let all = chain
+            .iter()
+            .flat_map(|chain| chain.limits_at(self.component.stage));
         all.filter(|each| each.enforced).cloned().collect()
     }
 
@@ -167,51 +123,6 @@ impl Trial<'_> {
         limits.any(|each| each.counts_nodes() && self.scheduler.has_counted(each.counter, node))
     }
 
-    fn task(
-        &self,
-        applied: &AppliedLimit,
-        chain: &Chain,
-        grants: &[Grant],
-        amounts: &Amounts,
-        admission: &Admission,
-    ) -> Task {
-        let amount_of = |limited: &Resource| {
-            let counted = amounts
-                .iter()
-                .filter(|(resource, _)| limited.accepts(resource));
-            counted.fold(0_u64, |sum, (_, amount)| sum.saturating_add(*amount))
-        };
-        let amount = match &applied.limit.resource {
-            Some(billing) if *billing == Resource::BILLING => self.billing(amounts),
-            Some(limited) => amount_of(limited),
-            None => 0,
-        };
-        let mut task = Task {
-            amount,
-            nodes: amount_of(&Resource::NODE),
-            new_nodes: 0,
-            part_of_nodes: if grants.is_empty() {
-                amount as f64
-            } else {
-                0.0
-            },
-            minutes: self.minutes,
-            tariff: chain.tariff,
-        };
-        for grant in grants.iter().filter(|_| applied.counts_nodes()) {
-            if grant.slot == Slot::Real {
-                let is_counted = admission.counted.contains(&grant.like)
-                    || self.scheduler.has_counted(applied.counter, grant.like);
-                task.new_nodes += u64::from(!is_counted);
-            } else {
-                let sharers =
-                    self.room(&grant.footprint, grant.like, &self.empty(grant.like), false);
-                task.part_of_nodes += grant.nodes as f64 / sharers.max(1) as f64;
-            }
-        }
-        task
-    }
-
     /// What a job with these amounts is billed, by its partition's `TRESBillingWeights`.
     pub fn billing(&self, amounts: &Amounts) -> u64 {
         self.rules
@@ -222,6 +133,21 @@ impl Trial<'_> {
 }
 
 impl Scheduler<'_> {
+    fn chain_of(
+        &self,
+        submitter: &Submitter,
+        qos: Option<QosId>,
+        rules: &PartitionRules,
+    ) -> Option<Rc<Chain>> {
+        self.chain(
+            submitter.association?,
+            qos,
+            rules,
+            submitter.uid,
+            &submitter.account,
+        )
+    }
+
     fn chain(
         &self,
         association: AssociationId,

@@ -50,9 +50,33 @@ impl Task {
     }
 }
 
-impl AppliedLimit {
+/// What one limit makes of a task, whatever is in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Toll {
     /// What the scheduler compares with the limit, in its units.
-    pub fn wanted(&self, task: &Task) -> u64 {
+    pub wanted: u64,
+    /// See [`Self::each`]. As bits, tolls can be keys.
+    each: u64,
+    pub new_nodes: u64,
+}
+
+impl Toll {
+    /// What the task adds to the use when it starts, besides any `new_nodes`.
+    pub fn each(self) -> f64 {
+        f64::from_bits(self.each)
+    }
+}
+
+impl AppliedLimit {
+    pub fn toll(&self, task: &Task) -> Toll {
+        Toll {
+            wanted: self.wanted(task),
+            each: self.charge(task).to_bits(),
+            new_nodes: task.new_nodes,
+        }
+    }
+
+    fn wanted(&self, task: &Task) -> u64 {
         let minutes = task.minutes_at(task.tariff.tested) as u64;
         match self.limit.kind.measure() {
             Measure::RunningJobs | Measure::SubmittedJobs => 1,
@@ -66,8 +90,7 @@ impl AppliedLimit {
         }
     }
 
-    /// What a task adds to the use when it starts.
-    pub fn charge(&self, task: &Task) -> f64 {
+    fn charge(&self, task: &Task) -> f64 {
         let amount = task.amount as f64;
         match self.limit.kind.measure() {
             _ if self.limit.kind.sharers() == Sharers::EachJob => 0.0,
@@ -80,13 +103,13 @@ impl AppliedLimit {
     }
 
     /// How many such tasks may start, after others that were charged `ahead`. `None` is any number.
-    pub fn room(&self, task: &Task, ahead: f64) -> Option<u64> {
-        let (max, wanted) = (self.limit.max, self.wanted(task));
+    pub fn room(&self, toll: Toll, tariff: Tariff, ahead: f64) -> Option<u64> {
+        let (max, wanted) = (self.limit.max, toll.wanted);
         let none_unless = |allowed: bool| (!allowed).then_some(0);
-        let safe = task.tariff.safe;
+        let safe = tariff.safe;
         // A QOS with `UsageFactor=0` is free, so past use does not count against its jobs.
         let if_charged = |used: u64| {
-            if task.tariff.charged > 0.0 { used } else { 0 }
+            if tariff.charged > 0.0 { used } else { 0 }
         };
         match self.limit.kind.measure() {
             _ if self.limit.kind == LimitKind::MinTres => none_unless(wanted >= max),
@@ -97,20 +120,20 @@ impl AppliedLimit {
             _ if wanted == 0 => None,
             Measure::Budget if !safe => none_unless(if_charged(self.used) < max),
             Measure::Budget | Measure::RunMinutes => {
-                self.shared_room(task, if_charged(self.used + self.committed), ahead)
+                self.shared_room(toll, if_charged(self.used + self.committed), ahead)
             }
-            _ => self.shared_room(task, self.used, ahead),
+            _ => self.shared_room(toll, self.used, ahead),
         }
     }
 
-    fn shared_room(&self, task: &Task, used: u64, ahead: f64) -> Option<u64> {
-        let (wanted, charge) = (self.wanted(task), self.charge(task));
+    fn shared_room(&self, toll: Toll, used: u64, ahead: f64) -> Option<u64> {
+        let (wanted, charge) = (toll.wanted, toll.each());
         let free = self.limit.max.saturating_sub(used);
         // A task may go onto a node that one ahead of it has already paid for.
         let (alone, tested) = match self.counts_nodes() {
             true => (
-                task.new_nodes + charge.ceil() as u64,
-                task.new_nodes as f64 + charge,
+                toll.new_nodes + charge.ceil() as u64,
+                toll.new_nodes as f64 + charge,
             ),
             false => (wanted, wanted as f64),
         };
@@ -160,16 +183,20 @@ mod tests {
         }
     }
 
+    fn room(rule: &AppliedLimit, task: &Task, ahead: f64) -> Option<u64> {
+        rule.room(rule.toll(task), task.tariff, ahead)
+    }
+
     #[test]
     fn a_budget_looks_ahead_only_when_it_is_safe() {
         let mut budget = rule(LimitKind::GrpTresMins, Resource::CPU, 1000, 700);
         budget.committed = 100;
-        assert_eq!(budget.room(&task(2, 50, true), 0.0), Some(2));
-        assert_eq!(budget.room(&task(2, 500, true), 0.0), Some(0));
-        assert_eq!(budget.room(&task(2, 500, false), 0.0), None);
+        assert_eq!(room(&budget, &task(2, 50, true), 0.0), Some(2));
+        assert_eq!(room(&budget, &task(2, 500, true), 0.0), Some(0));
+        assert_eq!(room(&budget, &task(2, 500, false), 0.0), None);
         budget.used = 1000;
-        assert_eq!(budget.room(&task(2, 1, false), 0.0), Some(0));
-        assert_eq!(budget.room(&task(0, 1, false), 0.0), None);
+        assert_eq!(room(&budget, &task(2, 1, false), 0.0), Some(0));
+        assert_eq!(room(&budget, &task(0, 1, false), 0.0), None);
     }
 
     #[test]
@@ -179,9 +206,9 @@ mod tests {
             part_of_nodes: 1.0 / 3.0,
             ..task(1, 10, false)
         };
-        assert_eq!(nodes.room(&third, 0.0), Some(6));
-        assert_eq!(nodes.room(&third, 5.0 * nodes.charge(&third)), Some(1));
-        assert_eq!(nodes.room(&task(3, 10, false), 0.0), Some(0));
+        assert_eq!(room(&nodes, &third, 0.0), Some(6));
+        assert_eq!(room(&nodes, &third, 5.0 * nodes.charge(&third)), Some(1));
+        assert_eq!(room(&nodes, &task(3, 10, false), 0.0), Some(0));
     }
 
     proptest! {
@@ -196,11 +223,11 @@ mod tests {
             let rule = rule(kind, resource, max, used);
             let task = Task { part_of_nodes: 1.0 / f64::from(per_node), ..task(amount, minutes, true) };
             let (mut started, mut ahead) = (0, 0.0);
-            while rule.room(&task, ahead) != Some(0) {
+            while room(&rule, &task, ahead) != Some(0) {
                 ahead += rule.charge(&task);
                 started += 1;
             }
-            prop_assert_eq!(rule.room(&task, 0.0), Some(started));
+            prop_assert_eq!(room(&rule, &task, 0.0), Some(started));
             prop_assert!(started == 0 || used as f64 + ahead <= max as f64 + 0.001);
         }
     }
